@@ -1,7 +1,7 @@
 /** The settings of training, on top of those of a run. */
 import { z } from "zod";
 import { amount, count, field, oneOf, positive, text } from "../core/fields.ts";
-import { modelFields, playFields, runFields } from "../run/settings.ts";
+import { modelFields, playFields, rankFields, runFields } from "../run/settings.ts";
 import { ROLLOUTS } from "../teams/debate/policy.ts";
 
 const operational = { operational: true } as const;
@@ -86,7 +86,10 @@ export const splitFields = {
 
 const { data, seed, workspace, out } = runFields;
 const { model, adapter, device, precision } = modelFields;
-const offlineFields = { data, model, adapter, device, precision, seed, workspace, out, ...trainerFields };
+const offlineFields = {
+  ...{ data, model, adapter, device, precision, ...rankFields },
+  ...{ seed, workspace, out, ...trainerFields },
+};
 
 export const sftFields = { ...offlineFields, ...pairLossFields };
 export const grpoFields = { ...offlineFields, ...groupLossFields };

@@ -57,6 +57,28 @@ export const dataFields = {
   seed: field(count(0).default(0), "Seeds sampling, generators and training"),
 };
 
+/** Training on several devices. The other machines run `confer worker` with the same four. */
+export const rankFields = {
+  ranks: field(
+    count(1, 64).optional(),
+    "The engine's processes on each machine, one for each GPU",
+    operational,
+  ),
+  shard: field(
+    z.boolean().optional(),
+    "Split the model's layers among the ranks (FSDP), where it does not fit one device",
+    operational,
+  ),
+  machines: field(count(1, 1024).optional(), "Machines that train together; 1 when left out", operational),
+  rendezvous: field(
+    text()
+      .regex(/^[\w.-]+:\d{1,5}$/, { error: "must be HOST:PORT, such as trainer-0:29500" })
+      .optional(),
+    "The address of the first machine, at which the others join it",
+    { value: "host:port", ...operational },
+  ),
+};
+
 export const modelFields = {
   model: field(
     oneOrMore(
@@ -88,6 +110,7 @@ export const modelFields = {
     "The engine's attention cache: 2048, or 30% of a CUDA device's free memory, when left out",
     operational,
   ),
+  ...rankFields,
   maxTokens: field(count(1).default(1024), "The most tokens in a reply"),
   temperature: field(amount(0, 5).default(0.7), "The agents' sampling temperature"),
   topP: field(positive().max(1, { error: "must be at most 1" }).default(0.95), "The agents' top-p"),
