@@ -1,37 +1,25 @@
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { lock } from "proper-lockfile";
-import { cachePath } from "../../src/core/cache.ts";
-import { digest } from "../../src/core/digest.ts";
 import { tempFolder } from "./files.ts";
+import { installed } from "./install.ts";
 
 const EXAMPLES = fileURLToPath(new URL("../../examples/frameworks/", import.meta.url));
 const run = promisify(execFile);
 
-/** A cache folder for each version of a list of packages. Test files that come together take turns. */
-async function installed(list: string, install: (folder: string) => Promise<unknown>) {
+function listed(list: string, install: (folder: string) => Promise<unknown>) {
   const packages = readFileSync(join(EXAMPLES, list), "utf8");
-  const folder = cachePath("tests", `frameworks-${digest(packages)}`);
-  mkdirSync(folder, { recursive: true });
-  const release = await lock(folder, { stale: 60_000, retries: { retries: 900, factor: 1 } });
-  try {
-    if (!existsSync(join(folder, "done"))) {
-      writeFileSync(join(folder, list), packages);
-      await install(folder);
-      writeFileSync(join(folder, "done"), "");
-    }
-  } finally {
-    await release();
-  }
-  return folder;
+  return installed("frameworks", packages, (folder) => {
+    writeFileSync(join(folder, list), packages);
+    return install(folder);
+  });
 }
 
 /** The `node_modules` that holds the JavaScript frameworks. */
 export async function frameworkModules() {
-  const folder = await installed("package.json", (cwd) =>
+  const folder = await listed("package.json", (cwd) =>
     run("npm", ["install", "--ignore-scripts", "--no-audit", "--no-fund"], { cwd }),
   );
   return join(folder, "node_modules");
@@ -39,7 +27,7 @@ export async function frameworkModules() {
 
 /** An interpreter that has AutoGen. */
 export async function frameworkPython() {
-  const folder = await installed("requirements.txt", async (cwd) => {
+  const folder = await listed("requirements.txt", async (cwd) => {
     await run("python3", ["-m", "venv", cwd]);
     await run(join(cwd, "bin", "pip"), ["install", "--quiet", "-r", "requirements.txt"], { cwd });
   });
