@@ -1,26 +1,17 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { cachePath } from "../../src/core/cache.ts";
 import { connectModel } from "../../src/models/remote/model.ts";
 import { smallGguf } from "../helpers/gguf.ts";
 import { lackingProgram } from "../helpers/needs.ts";
+import { freePort } from "../helpers/port.ts";
 
 const CACHED = cachePath("llama.cpp", "bin", "llama-server");
 const PROGRAM = existsSync(CACHED) ? CACHED : "llama-server";
 const KEY = "test-key-1234";
 const SLOTS = 4;
 const WINDOW = 256;
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
 
 describe.skipIf(lackingProgram(PROGRAM))("a real llama-server", () => {
   const { signal } = new AbortController();
