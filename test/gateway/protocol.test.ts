@@ -36,6 +36,18 @@ async function replying(text: string, finish = "stop") {
   };
 }
 
+test("a body may come in chunks of unknown length, up to the limit", async () => {
+  const { roles } = await gatewayFor(["agent"], async (_, body) => new Response(body));
+  const post = (...chunks: string[]) =>
+    fetch(`${roles.agent.baseURL}/chat/completions`, {
+      method: "POST",
+      body: ReadableStream.from(chunks.map((chunk) => Buffer.from(chunk))),
+      duplex: "half",
+    });
+  expect(await (await post('{"a":', '"☃"}')).text()).toBe('{"a":"☃"}');
+  expect((await post(" ".repeat(32 * 2 ** 20), "!")).status).toBe(413);
+});
+
 describe.each(["create", "stream"])("%s", (way) => {
   test("gives the text, why it ended and its tokens", async () => {
     const ask = (await replying("Hi ☃\n\nthere", "length"))[way];

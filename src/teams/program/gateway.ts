@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
+import { bodyText } from "../../core/body.ts";
 import { InputError, messageOf } from "../../core/errors.ts";
 import type { Endpoint } from "./program.ts";
 
@@ -44,12 +44,12 @@ export async function openGateway(roles: string[], answer: Answer): Promise<Gate
 
 function routesOf(role: string, answer: Answer): Hono {
   const model = { id: role, object: "model", created: 0, owned_by: "confer" };
-  const limit = bodyLimit({
-    maxSize: MOST_MEBIBYTES * 2 ** 20,
-    onError: () => failure(413, `The request is over ${MOST_MEBIBYTES} MiB.`),
-  });
   return new Hono()
-    .post("/chat/completions", limit, async ({ req }) => answer(role, await req.text()))
+    .post("/chat/completions", async ({ req }) => {
+      const body = await bodyText(req.raw, MOST_MEBIBYTES * 2 ** 20);
+      if (body === undefined) return failure(413, `The request is over ${MOST_MEBIBYTES} MiB.`);
+      return answer(role, body);
+    })
     .get("/models", (context) => context.json({ object: "list", data: [model] }))
     .get("/models/*", (context) => context.json(model));
 }
