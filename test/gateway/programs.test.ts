@@ -136,6 +136,13 @@ describe("a module", () => {
     ]);
   });
 
+  test("may send messages of its own to its parent", async () => {
+    const program = moduleOf(`
+      for (const message of ["ready", null, { loaded: true }]) process.send(message);
+      export default { roles: ["solver"], run: ({ question, roles }) => say(roles.solver, question) };`);
+    expect((await runProgram(program)).summary).toMatchObject({ correct: 1, failed: 0 });
+  });
+
   test("that kills its process costs no other task its answer", async () => {
     const program = moduleOf(`
       let runs = 0;

@@ -6,12 +6,14 @@ import { type Assignment, type Ending, endingOf, type Program } from "./program.
 /** Without an assignment, it only asks whether the host still responds. */
 export type Order = { id: number; assignment?: Assignment };
 export type Notice = { roles?: unknown } | { refusal: string } | { id: number; ending?: Ending };
+/** The module and its libraries can write to the same channel, as `process.send("ready")` does. */
+export type Envelope = { confer?: Notice } | null;
 
 const path = process.argv.at(-1) as string;
 const subject = `The program ${path}`;
 
 function tell(notice: Notice): void {
-  process.send?.(notice);
+  process.send?.({ confer: notice } satisfies Envelope);
 }
 
 async function endingFor(program: Program, assignment: Assignment): Promise<Ending> {

@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 import { InputError } from "../../core/errors.ts";
 import { Child, eachLine } from "./child.ts";
 import type { LaunchOptions } from "./command.ts";
-import type { Notice, Order } from "./host.ts";
+import type { Envelope, Order } from "./host.ts";
 import type { Assignment, Ending, Launcher, Watch } from "./program.ts";
 
 const LOAD_SECONDS = 120;
@@ -75,7 +75,9 @@ class Host {
       const late = `The program ${path} took over ${LOAD_SECONDS} s to load.`;
       const timer = setTimeout(() => refuse(late), LOAD_SECONDS * 1000).unref();
       void this.ended.then((failure) => refuse(`The program ${path} ${failure} while loading.`));
-      this.#child.process.on("message", (notice: Notice) => {
+      this.#child.process.on("message", (message: Envelope) => {
+        const notice = message?.confer;
+        if (!notice) return;
         clearTimeout(timer);
         if ("id" in notice) this.#waiting.get(notice.id)?.(notice.ending);
         else if ("refusal" in notice) refuse(notice.refusal);
