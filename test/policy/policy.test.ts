@@ -10,7 +10,7 @@ import { ask } from "../../src/run/run.ts";
 import { parsePolicy, readPolicy } from "../../src/teams/debate/learned/file.ts";
 import { confer } from "../helpers/cli.ts";
 import { jsonl, tempFolder } from "../helpers/files.ts";
-import { numbered, saying, scriptedAgents, scriptedExpert } from "../helpers/scripted.ts";
+import { numbered, play, saying, scriptedAgents, scriptedExpert } from "../helpers/scripted.ts";
 import { drafted, graded, isHard, replay, trained } from "./team.ts";
 
 describe("fitting", () => {
@@ -53,7 +53,16 @@ describe("fitting", () => {
 
   test("a repeated question is held out once", async () => {
     const episodes = await graded(drafted(20));
-    expect(fitPolicy([...episodes, ...episodes]).policy.heldOut.tasks).toHaveLength(10);
+    const retyped = episodes.map((episode) => ({
+      ...episode,
+      task: { ...episode.task, question: episode.task.question.replace("?", " ?") },
+    }));
+    expect(fitPolicy([...episodes, ...retyped]).policy.heldOut.tasks).toHaveLength(10);
+  });
+
+  test("prose, in which only copies agree, is left out", async () => {
+    const prose = drafted(5, 20).map((example) => ({ ...example, task: { ...example.task, prose: true } }));
+    expect(fitPolicy(await graded([...drafted(20), ...prose])).policy.tasks).toBe(20);
   });
 
   test("it reads confidence and cut-offs from a model's fresh drafts, and says so", async () => {
@@ -179,6 +188,20 @@ describe("running", () => {
     const { summary } = await replay({ policy, expert: "stored", price: 0.5 });
     expect(summary).toMatchObject({ accuracy: 1, control: { threshold: 0.5 } });
     expect(summary.reward).toBeCloseTo(1 - 0.5 * summary.deferredShare);
+  });
+
+  test("it leaves prose to the agents", async () => {
+    const { policy } = await trained(drafted(10));
+    const [short, { task }] = numbered(2);
+    const { calls, episodes } = await play(
+      { draft: ({ agent }) => `The essay of agent ${agent + 1}.`, decide: () => "EVAL 2" },
+      { policy },
+      { examples: [short, { task: { ...task, kind: "text", prose: true } }] },
+    );
+    expect(new Set(calls.filter(({ type }) => type === "decide").map(({ task }) => task))).toEqual(
+      new Set([1]),
+    );
+    expect(episodes[1].outcome.reply).toBe("The essay of agent 2.");
   });
 
   test("another size of team, or another team, is refused", async () => {

@@ -2,9 +2,8 @@
 import { disagreementOf } from "../../core/deferral.ts";
 import type { Episode } from "../../core/episode.ts";
 import { InputError } from "../../core/errors.ts";
-import { imagesDigest } from "../../core/images.ts";
-import { questionText } from "../../core/question.ts";
 import { mean, sum } from "../../core/stats.ts";
+import { fingerprint } from "../../store/lessons/identity.ts";
 import { type Situation, situationOf } from "../../teams/debate/learned/features.ts";
 import { majority } from "../../teams/vote.ts";
 
@@ -22,17 +21,18 @@ export interface Case {
   weight: number;
 }
 
-/** Leaves out the episodes that failed, that a lesson answered, or whose drafts were not graded. */
+/** Leaves out prose, and the episodes that failed, that a lesson answered, or whose drafts were not graded. */
 export function casesOf(episodes: readonly Episode[], weights?: readonly number[]): Case[] {
   if (weights && (weights.length !== episodes.length || !weights.every((w) => w >= 0 && Number.isFinite(w))))
     throw new InputError("Give one weight for each episode: a finite number of at least 0.");
   const cases = episodes.flatMap(({ task, outcome, expert, storedCorrect }, index): Case | [] => {
     const drafts = outcome?.rounds[0]?.drafts ?? [];
     const weight = weights?.[index] ?? 1;
-    if (!weight || !drafts.length || drafts.some(({ correct }) => correct === undefined)) return [];
+    const graded = drafts.length > 0 && drafts.every(({ correct }) => correct !== undefined);
+    if (!weight || !graded || task.prose) return [];
     const situation = situationOf(task, drafts);
     return {
-      question: questionText(task).toLowerCase().replace(/\s+/g, " ").trim() + imagesDigest(task),
+      question: fingerprint(task),
       situation,
       right: situation.candidates.map(({ agents: [first = 0] }) => Boolean(drafts[first]?.correct)),
       vote: Boolean(majority(drafts).correct),

@@ -13,6 +13,7 @@ import {
   teamOptions,
   type Weights,
 } from "../../teams/debate/learned/scorer.ts";
+import { grouped } from "../team/groups.ts";
 import { type Case, casesOf } from "./cases.ts";
 import { logLoss, type Observation, type Prior, regress } from "./regression.ts";
 import { type PolicyScore, scoreOf, type Trial, trialOf } from "./score.ts";
@@ -57,7 +58,8 @@ export function fitPolicy(
   { weights, price = 0.3, seed = 0 }: FitOptions = {},
 ): { policy: PolicyFile; crossValidated: PolicyScore } {
   const cases = casesOf(episodes, weights);
-  const questions = shuffled(byQuestion(cases), seededRandom(seed, "policy"));
+  const byQuestion = grouped(cases, ({ question }) => question);
+  const questions = shuffled(byQuestion, seededRandom(seed, "policy"));
   const { scorer, trials } = learn(questions);
   const { rewards: _rewards, ...crossValidated } = scoreOf(trials, price);
   const policy: PolicyFile = {
@@ -133,16 +135,6 @@ function heldOutOf(questions: Case[][], seed: number): PolicyFile["heldOut"] {
   const held = questions.slice(0, count).flatMap((episodes) => episodes.slice(0, 1));
   const trials = evenSample(held, seed).map((each) => trialOf(scorer, each));
   return { scorer, tasks: trials.map(({ need, alone }) => [need, alone]) };
-}
-
-function byQuestion(cases: Case[]): Case[][] {
-  const groups = new Map<string, Case[]>();
-  for (const each of cases) {
-    const group = groups.get(each.question) ?? [];
-    groups.set(each.question, group);
-    group.push(each);
-  }
-  return [...groups.values()];
 }
 
 function usualValues(cases: Case[]): Weights {

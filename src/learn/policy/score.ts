@@ -4,7 +4,6 @@ import type { Episode } from "../../core/episode.ts";
 import { sum } from "../../core/stats.ts";
 import { checkTeamSize, type PolicyFile } from "../../teams/debate/learned/file.ts";
 import { forecast, type Scorer } from "../../teams/debate/learned/scorer.ts";
-import { rewardOf } from "../dlpo/groups.ts";
 import { type Case, casesOf, weightedMean } from "./cases.ts";
 
 export interface PolicyScore {
@@ -79,9 +78,5 @@ function played<T extends DeferralTask>(
 ): T & { deferred: boolean; correct: number; reward: number } {
   const deferred = task.need > price;
   const correct = deferred ? task.expert : Number(task.alone);
-  const reward = rewardOf(
-    { action: deferred ? { type: "defer" } : { type: "eval", agent: 0 }, correct },
-    { deferCost: price, createCost: 0, lengthPenalty: 0, parsePenalty: 0 },
-  );
-  return { ...task, deferred, correct, reward };
+  return { ...task, deferred, correct, reward: correct - (deferred ? price : 0) };
 }

@@ -1,5 +1,5 @@
 /** HILA's debate: agents draft alone, then in each round adopt a solution, write a new one, or ask. */
-import type { Decision, Draft, Round } from "../../core/episode.ts";
+import type { Decision, Draft, Outcome, Round } from "../../core/episode.ts";
 import { mean } from "../../core/stats.ts";
 import { type Crew, firstDrafts, modelOf } from "../drafting.ts";
 import { draftPrompt } from "../prompts.ts";
@@ -15,6 +15,8 @@ export interface DebateOptions {
   rounds?: number;
   /** By default, the agents' own models decide. */
   policy?: Policy;
+  /** A policy file's. It judges drafts by their values, and prose has none, so that is left to `policy`. */
+  learned?: Policy;
   /** "always" carries out CREATE whatever an agent chooses, so that training can compare every action. */
   create?: "never" | "chosen" | "always";
   /** Whose wish for the expert counts: the agents' mean, or that of any one of them. */
@@ -27,43 +29,46 @@ export interface DebateOptions {
   firstAgent?: number;
 }
 
-type Rules = Required<DebateOptions> & { crew: Crew };
+type Rules = Required<Omit<DebateOptions, "learned">> & { crew: Crew };
 type Weighed = Required<Pick<Round, "actions" | "decisions">> & Pick<Round, "need" | "reasons">;
 
+/** After one round every agent holds the answer that a policy file keeps, so finishing alone is free. */
+const LEARNED = { rounds: 2, create: "never", finishAlone: true } as const;
+
 export function debate(crew: Crew, options: DebateOptions = {}): Team {
-  const { rounds = 3, create = "chosen", askWhen = "mean", expertAnswer = "final" } = options;
+  const { rounds = 3, create = "chosen", askWhen = "mean", expertAnswer = "final", learned } = options;
   const { finishAlone = false, firstAgent = 1, policy = modelPolicy(crew, firstAgent) } = options;
   const rules: Rules = { crew, rounds, policy, create, askWhen, expertAnswer, finishAlone, firstAgent };
+  return (scene) =>
+    play(learned && !scene.task.prose ? { ...rules, ...LEARNED, policy: learned } : rules, scene);
+}
 
-  return async (scene) => {
-    const rounds: Round[] = [{ drafts: await firstDrafts(crew, scene) }];
-    let helped = false;
-    let alone: string | undefined;
-    while (!isOver(rules, rounds)) {
-      const weighed = await weigh(rules, scene, rounds);
-      const reply = await scene.consult({
-        need: weighed.need ?? 0,
-        reasons: weighed.reasons,
-        drafts: latestDrafts(rounds),
-      });
-      if (finishAlone && reply && reply.kind !== "declined")
-        alone = await playOut(rules, scene, rounds, weighed);
-      if (reply?.kind === "hinted" && crew.models.length) {
-        helped = true;
-        rounds.push({ ...deferring(weighed, 0), drafts: await redraft(crew, scene, rounds, reply.text) });
-        continue;
-      }
-      const expert = reply?.kind === "answered" ? draftOf(reply.text, scene) : undefined;
-      if (expert && expertAnswer === "final") {
-        const last = await act(rules, scene, rounds, deferring(weighed, 0), expert);
-        return { reply: expert.text, alone, rounds: [...rounds, last] };
-      }
-      helped ||= expert !== undefined;
-      rounds.push(await act(rules, scene, rounds, expert ? deferring(weighed, 0.5) : weighed, expert));
+async function play(rules: Rules, scene: Scene): Promise<Outcome> {
+  const { crew, finishAlone, expertAnswer } = rules;
+  const rounds: Round[] = [{ drafts: await firstDrafts(crew, scene) }];
+  let helped = false;
+  let alone: string | undefined;
+  while (!isOver(rules, rounds)) {
+    const weighed = await weigh(rules, scene, rounds);
+    const { need = 0, reasons } = weighed;
+    const reply = await scene.consult({ need, reasons, drafts: latestDrafts(rounds) });
+    if (finishAlone && reply && reply.kind !== "declined")
+      alone = await playOut(rules, scene, rounds, weighed);
+    if (reply?.kind === "hinted" && crew.models.length) {
+      helped = true;
+      rounds.push({ ...deferring(weighed, 0), drafts: await redraft(crew, scene, rounds, reply.text) });
+      continue;
     }
-    const reply = majority(latestDrafts(rounds)).text;
-    return { reply, alone: helped ? alone : reply, rounds };
-  };
+    const expert = reply?.kind === "answered" ? draftOf(reply.text, scene) : undefined;
+    if (expert && expertAnswer === "final") {
+      const last = await act(rules, scene, rounds, deferring(weighed, 0), expert);
+      return { reply: expert.text, alone, rounds: [...rounds, last] };
+    }
+    helped ||= expert !== undefined;
+    rounds.push(await act(rules, scene, rounds, expert ? deferring(weighed, 0.5) : weighed, expert));
+  }
+  const reply = majority(latestDrafts(rounds)).text;
+  return { reply, alone: helped ? alone : reply, rounds };
 }
 
 /** Out of rounds, or everyone agreed and then kept that answer. */

@@ -9,12 +9,9 @@ import { checkTeamSize, type PolicyFile } from "./file.ts";
 import { reasonsFor } from "./reasons.ts";
 import { forecast, type Scorer } from "./scorer.ts";
 
-/**
- * The options that put a policy in charge of a debate. One round of decisions is enough, since every agent
- * then holds the kept answer, and finishing alone is free.
- */
+/** The options that put a policy file in charge of a debate. */
 export function learnedDebate(file: PolicyFile, scorer: Scorer = file.scorer): DebateOptions {
-  return { policy: learnedPolicy(file, scorer), rounds: 2, create: "never", finishAlone: true };
+  return { learned: learnedPolicy(file, scorer) };
 }
 
 /** DEFER gets the need, and the EVALs share the rest by their answers' chances of being right. */
