@@ -9,8 +9,16 @@ export default defineConfig({
     maxWorkers: "100%",
     env: { OMP_NUM_THREADS: "1" },
     projects: [
-      { test: { name: "quick", include: ["test/**/*.test.ts"], exclude: ["test/slow/**"], ...patience } },
+      {
+        test: {
+          name: "quick",
+          include: ["test/**/*.test.ts"],
+          exclude: ["test/slow/**", "test/vllm/**"],
+          ...patience,
+        },
+      },
       { test: { name: "slow", include: ["test/slow/**/*.test.ts"], ...patience } },
+      { test: { name: "vllm", include: ["test/vllm/**/*.test.ts"], ...patience } },
     ],
   },
 });

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { amount, count, field, oneOf, positive, text } from "../core/fields.ts";
 import { modelFields, playFields, rankFields, runFields } from "../run/settings.ts";
 import { ROLLOUTS } from "../teams/debate/policy.ts";
+import { samplingFields } from "./sampling/settings.ts";
 
 const operational = { operational: true } as const;
 
@@ -112,6 +113,7 @@ export const dlpoFields = {
   ...trainerFields,
   ...groupLossFields,
   ...pairLossFields,
+  ...samplingFields,
   cycles: field(count(1, 1000).default(2), "Times round collect, inner loop, outer loop and validate"),
   cycleTasks: field(
     count(1).optional(),

@@ -19,24 +19,31 @@ export async function openSplits(
   const { split, limit, seed } = rig.settings;
   const { data = rig.settings.data } = given;
   const trainSplit = split ?? ((await isDivided(data, "train")) ? "train" : undefined);
-  let pool = await read(rig, data, trainSplit);
+  const pool = await read(rig, data, trainSplit);
   const heldOut = Math.min(HELD_OUT.most, Math.ceil(pool.length * HELD_OUT.share));
-  const take = async (name: "validation" | "test"): Promise<Example[]> => {
+  const take = async (name: "validation" | "test", others: Example[] = []): Promise<Example[]> => {
     const exists = given[name] ?? (trainSplit && trainSplit !== name && (await isDivided(data, name)));
-    const examples = exists
-      ? await readHeldOut(rig, given[name] ?? data, name)
-      : shuffled(pool, seededRandom(seed, name)).slice(0, heldOut);
-    pool = without(pool, examples);
-    return examples;
+    if (exists) return readHeldOut(rig, given[name] ?? data, name);
+    return shuffled(without(pool, others), seededRandom(seed, name)).slice(0, heldOut);
   };
   const test = await take("test");
-  const validation = without(await take("validation"), test);
+  const validation = await take("validation", test);
   const most = given.evalLimit ?? limit;
-  return checked(rig, {
-    train: pool.slice(0, limit),
-    validation: validation.slice(0, most),
-    test: test.slice(0, most),
-  });
+  return {
+    train: keptApart(rig, pool, {
+      name: "train",
+      source: data,
+      others: [...test, ...validation],
+      most: limit,
+    }),
+    validation: keptApart(rig, validation, {
+      name: "validation",
+      source: given.validation ?? data,
+      others: test,
+      most,
+    }),
+    test: keptApart(rig, test, { name: "test", source: given.test ?? data, most }),
+  };
 }
 
 /** The source's split of that name, or all of it if it has none. */
@@ -64,14 +71,23 @@ export function without(examples: Example[], others: Example[]): Example[] {
   return examples.filter((example) => !taken.has(gist(example)));
 }
 
-function checked(rig: Rig, splits: Splits): Splits {
-  for (const [name, examples] of Object.entries(splits)) {
-    if (examples.some((example) => isRewardable(rig, example))) continue;
-    throw new InputError(
-      examples.length
-        ? `No ${name} task has an answer, which training needs. Add that column, or map it with --columns.`
-        : `No ${name} tasks are left once the splits are kept apart. Give more distinct questions.`,
-    );
-  }
-  return splits;
+/** The first `most` of a split's examples whose questions `others` do not have. One must have an answer. */
+export function keptApart(
+  rig: Rig,
+  examples: Example[],
+  {
+    name,
+    source,
+    others = [],
+    most,
+  }: { name: keyof Splits; source?: string; others?: Example[]; most?: number },
+): Example[] {
+  const kept = without(examples, others).slice(0, most);
+  if (kept.some((example) => isRewardable(rig, example))) return kept;
+  const where = source ? `${source}: ` : "";
+  throw new InputError(
+    kept.length
+      ? `${where}No ${name} task has an answer, which training needs. Add that column, or map it with --columns.`
+      : `${where}No ${name} tasks are left once the splits are kept apart. Give more distinct questions.`,
+  );
 }

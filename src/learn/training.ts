@@ -6,6 +6,7 @@ import type { Job } from "../run/job.ts";
 import { agentSpecs, isLocal } from "../run/models.ts";
 import type { ModelSpec } from "../run/settings.ts";
 import type { OfflineSettings } from "./settings.ts";
+import { scalarWriter } from "./trainer/tensorboard.ts";
 import { checkOutFolder, Trainer, trainsAllWeights } from "./trainer/trainer.ts";
 
 export const POLICY = "policy";
@@ -41,6 +42,20 @@ export async function withTrainer<T extends object>(
   const out = settings.out ?? join(job.workspace.folderOf(job.id), "adapter");
   await trainer.publish(out);
   return { runId: job.id, out, ...result };
+}
+
+export type Recorder = (phase: string, step: number, metrics: Record<string, number>) => Promise<void>;
+
+/** Writes metrics to the workspace and to TensorBoard, where each recorder needs a `folder` of its own. */
+export function recorder(job: Job, folder = ""): Recorder {
+  const write = scalarWriter(join(job.workspace.folderOf(job.id), "tensorboard", folder));
+  return (phase, step, metrics) => {
+    write(
+      step,
+      Object.fromEntries(Object.entries(metrics).map(([name, value]) => [`${phase}/${name}`, value])),
+    );
+    return job.workspace.runs.addMetrics(job.id, { phase, step, metrics });
+  };
 }
 
 /** `name` is the adapter's in the engine. A phase of that very name is on-policy, and has its own progress. */

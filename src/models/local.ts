@@ -1,9 +1,21 @@
 import type { Choice, ChooseRequest, Completion, GenerateRequest, Model } from "../core/types.ts";
 import type { Engine } from "../engine/engine.ts";
+import type { Sampled, SampleParams } from "../engine/protocol.ts";
+
+export interface LocalOptions {
+  name: string;
+  adapter?: string;
+  /** Draws the tokens in the engine's place. */
+  sample?(params: SampleParams, request: GenerateRequest, signal: AbortSignal): Promise<Sampled>;
+}
 
 /** The engine's base model, or one of its adapters, as a {@link Model}. */
-export function localModel(engine: Engine, options: { name: string; adapter?: string }): Model {
-  const { name, adapter } = options;
+export function localModel(engine: Engine, options: LocalOptions): Model {
+  const {
+    name,
+    adapter,
+    sample = (params, _request, signal) => engine.call("sample", params, signal),
+  } = options;
   const { contextLength } = engine.info;
   /** However long a reply may be, the prompt keeps half of the context. */
   const promptLimit = (replyTokens: number): number =>
@@ -15,7 +27,7 @@ export function localModel(engine: Engine, options: { name: string; adapter?: st
     const { prompt, cut, completions } = await engine.call("encode", encoding, signal);
     const choices = request.choices && completions;
     const sampling = { adapter, prompt, maxTokens, temperature, topP, seed, choices, schema };
-    const { ids, text, logprobs, finish } = await engine.call("sample", sampling, signal);
+    const { ids, text, logprobs, finish } = await sample(sampling, request, signal);
     return {
       text,
       finish,

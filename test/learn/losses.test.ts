@@ -10,6 +10,7 @@ import {
 } from "../../src/learn/losses/actions.ts";
 import { advantages, isFlat } from "../../src/learn/losses/advantages.ts";
 import { loadLoss } from "../../src/learn/losses/custom.ts";
+import { importanceCorrected, importanceWeights } from "../../src/learn/losses/importance.ts";
 import { FIELDS, weightedSum } from "../../src/learn/losses/loss.ts";
 import { groupLoss, pairLoss } from "../../src/learn/losses/objectives.ts";
 import { supervised, tokenEntropy, tokenKl } from "../../src/learn/losses/tokens.ts";
@@ -227,5 +228,43 @@ describe("a user's loss", () => {
     expect(error).toBeInstanceOf(InputError);
     expect(error.message).toMatch(message);
     expect(error.message).toContain("mine.ts");
+  });
+});
+
+describe("importance correction", () => {
+  const grpo = clippedGrpo(SETTINGS);
+  const logs = (chances: number[][]) => chances.map((row) => row.map(Math.log));
+
+  test("a weight is the ratio of the whole reply's chances, cut off above and not below", () => {
+    const weights = importanceWeights(logs([[0.5, 0.6], [0.9], [0.01]]), logs([[0.4, 0.5], [0.1], [1]]), 2);
+    expect(weights).toEqual([expect.closeTo(1.5), 2, expect.closeTo(0.01)]);
+  });
+
+  test("uncapped, the sampler's expected gradient is the policy's own", () => {
+    const action = fc.record({ policy: within(0.05, 1), sampler: within(0.05, 1), gain: within(-1, 1) });
+    const property = fc.property(fc.array(action, { minLength: 1, maxLength: 5 }), (actions) => {
+      for (const { policy, sampler, gain } of actions) {
+        const [group, scores] = given([[policy]], { advantages: [gain], oldLogprobs: logs([[policy]]) });
+        const slope = (loss, more = {}) => loss({ ...group, ...more }, scores).derivatives[0].logprobs[0];
+        const drawn = { oldLogprobs: undefined, samplerLogprobs: logs([[sampler]]) };
+        expect(sampler * slope(importanceCorrected(grpo, 1000), drawn)).toBeCloseTo(policy * slope(grpo), 9);
+      }
+    });
+    fc.assert(property, { seed: 1, numRuns: 60 });
+  });
+
+  test("the clip acts on the update, and never on the mismatch", () => {
+    const loss = importanceCorrected(grpo, 2);
+    const [group, scores] = given([[0.5], [0.9]], {
+      advantages: [1, 1],
+      samplerLogprobs: logs([[0.1], [0.6]]),
+    });
+    expect(loss.needs(group).reference).toBe(false);
+    expect(loss(group, scores).metrics).toEqual({
+      ...{ ratio: 1, clipShare: 0, truncatedShare: 0.5, importanceWeight: expect.closeTo(1.75) },
+      mismatch: expect.closeTo(Math.log(5 * 1.5) / 2),
+    });
+    const { derivatives } = loss({ ...group, oldLogprobs: logs([[0.5], [0.6]]) }, scores);
+    expect(derivatives).toEqual([{ logprobs: [-1] }, { logprobs: [0] }]);
   });
 });

@@ -2,8 +2,10 @@
 import type { Model } from "../../core/types.ts";
 import type { Summary } from "../../run/summary.ts";
 import { complete } from "../evaluate.ts";
+import type { Samplers } from "../sampling/samplers.ts";
 import type { DlpoSettings } from "../settings.ts";
 import type { Trainer } from "../trainer/trainer.ts";
+import type { Recorder } from "../training.ts";
 import { type Collector, lessonsFrom } from "./experience.ts";
 import type { Learner } from "./learner.ts";
 
@@ -14,6 +16,8 @@ export interface DlpoParts {
   learner: Learner;
   collector: Collector;
   trainingTasks: number;
+  samplers: Samplers;
+  record: Recorder;
   evaluate(stage: string, split: "validation" | "test"): Promise<Summary>;
 }
 
@@ -35,7 +39,8 @@ export interface DlpoStages {
 }
 
 export async function dlpoLoop(parts: DlpoParts, settings: DlpoSettings): Promise<DlpoStages> {
-  const { trainer, learner, evaluate } = parts;
+  const { trainer, learner, samplers, evaluate } = parts;
+  await samplers.sync(0);
   const before = await evaluate("before", "test");
   const cycles: Cycle[] = [];
   let innerOnly: Summary | undefined;
@@ -43,21 +48,32 @@ export async function dlpoLoop(parts: DlpoParts, settings: DlpoSettings): Promis
 
   for (let cycle = 1; cycle <= settings.cycles; cycle++) {
     const counts = await dlpoCycle(parts, settings, cycle, async () => {
-      if (settings.ablate && cycle === 1) innerOnly = await evaluate("inner-only", "test");
+      if (!settings.ablate || cycle > 1) return;
+      await samplers.sync();
+      innerOnly = await evaluate("inner-only", "test");
     });
+    await samplers.sync(cycle);
     const validation = await evaluate(`cycle${cycle}-validate`, "validation");
     cycles.push({ ...counts, validation });
     const reward = validation.reward ?? 0;
+    const { accuracy, deferredShare } = validation;
+    await parts.record("cycles", cycle, { ...counts, reward, accuracy: accuracy ?? 0, deferredShare });
     if (reward >= best.reward) best = { cycle, reward, phase: learner.phase };
   }
 
   if (best.phase) await trainer.load(best.phase);
+  await samplers.sync();
   return { before, innerOnly, after: await evaluate("after", "test"), cycles, bestCycle: best.cycle };
 }
 
 /** Collect, the inner loop, and the outer loop. */
 export async function dlpoCycle(
-  { model, learner, collector, trainingTasks }: Omit<DlpoParts, "trainer" | "evaluate">,
+  {
+    model,
+    learner,
+    collector,
+    trainingTasks,
+  }: Pick<DlpoParts, "model" | "learner" | "collector" | "trainingTasks">,
   settings: DlpoSettings,
   cycle: number,
   betweenLoops?: () => Promise<void>,

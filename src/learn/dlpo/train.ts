@@ -2,7 +2,6 @@
 import { InputError } from "../../core/errors.ts";
 import { parseSettings } from "../../core/fields.ts";
 import { datasetOf } from "../../data/dataset.ts";
-import { localModel } from "../../models/local.ts";
 import { capOf } from "../../run/desk.ts";
 import { Job } from "../../run/job.ts";
 import { settingsFor } from "../../run/resume.ts";
@@ -12,9 +11,10 @@ import { evaluate, trainingBudget } from "../evaluate.ts";
 import { loadLoss } from "../losses/custom.ts";
 import type { Loss } from "../losses/loss.ts";
 import { groupLoss } from "../losses/objectives.ts";
+import { checkSampling, Samplers } from "../sampling/samplers.ts";
 import { type DlpoOptions, dlpoFields, dlpoSchema } from "../settings.ts";
 import { openSplits } from "../splits.ts";
-import { POLICY, trainee, withTrainer } from "../training.ts";
+import { POLICY, recorder, trainee, withTrainer } from "../training.ts";
 import { Collector } from "./experience.ts";
 import { Learner } from "./learner.ts";
 import { type DlpoParts, type DlpoStages, dlpoLoop } from "./loop.ts";
@@ -37,6 +37,7 @@ export async function trainDlpo(
     throw new InputError("DLPO trains a debate's decisions. Use --team debate, with --rounds of 2 or more.");
   }
   const spec = await trainee(settings);
+  checkSampling([spec], settings);
   const loss = parts.loss ?? (settings.loss ? await loadLoss(settings.loss) : groupLoss(settings));
   return Rig.use(settings, parts, async (rig) => {
     const splits = await openSplits(rig, settings);
@@ -47,9 +48,9 @@ export async function trainDlpo(
     const expert = await rig.expert();
     if (!expert)
       throw new InputError("DLPO learns from an expert. Name one with --expert, such as --expert reference.");
-    return Job.use(rig, { command, resume: parts.resume, digest }, (job) =>
+    const train = (job: Job, samplers: Samplers): Promise<DlpoResult> =>
       withTrainer(job, spec, settings, async (trainer, engine) => {
-        const model = rig.pool.limited(localModel(engine, { name: spec.name, adapter: POLICY }));
+        const model = await samplers.model(spec.name, { engine, model: spec.name, adapter: POLICY });
         const budget = trainingBudget(settings.budget, expert);
         const desk = await job.desk(expert, capOf(budget, splits.train.length));
         const learner = new Learner({ job, engine, trainer, settings, groupLoss: loss });
@@ -59,11 +60,22 @@ export async function trainDlpo(
           evaluate(job, stage, { team, expert, set, examples: splits[set] });
         const trainingTasks = splits.train.length;
         const stages = await dlpoLoop(
-          { model, trainer, learner, collector, trainingTasks, evaluate: measure },
+          {
+            model,
+            trainer,
+            learner,
+            collector,
+            trainingTasks,
+            samplers,
+            record: recorder(job),
+            evaluate: measure,
+          },
           settings,
         );
         return { ...stages, questions: desk.asked };
-      }),
+      });
+    return Job.use(rig, { command, resume: parts.resume, digest }, (job) =>
+      Samplers.use(job, settings, (samplers) => train(job, samplers)),
     );
   });
 }

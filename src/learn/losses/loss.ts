@@ -20,6 +20,8 @@ export interface Group {
   topP?: number;
   /** The sampler's log-probability of each completion token. */
   oldLogprobs?: number[][];
+  /** A rollout server's. `oldLogprobs` are then the engine's, from before the step's first update. */
+  samplerLogprobs?: number[][];
 }
 
 /** Scores that cost extra work, and that the engine computes only on request. */

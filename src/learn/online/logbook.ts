@@ -1,9 +1,8 @@
 /** Tells the workspace, TensorBoard and whoever is watching how on-policy training goes. */
-import { join } from "node:path";
 import { mean } from "../../core/stats.ts";
 import type { Job } from "../../run/job.ts";
 import { isFlat } from "../losses/advantages.ts";
-import { type ScalarWriter, scalarWriter } from "../trainer/tensorboard.ts";
+import { type Recorder, recorder } from "../training.ts";
 import { rewardsOf } from "./cohorts.ts";
 import type { Experience, Validation } from "./loop.ts";
 
@@ -13,13 +12,13 @@ const STALL = { steps: 5, flatShare: 0.95, success: 0.9 };
 export class Logbook {
   readonly #job: Job;
   readonly #steps: number;
-  readonly #write: ScalarWriter;
+  readonly #record: Recorder;
   #stalled = 0;
 
   constructor(job: Job, steps: number) {
     this.#job = job;
     this.#steps = steps;
-    this.#write = scalarWriter(join(job.workspace.folderOf(job.id), "tensorboard"));
+    this.#record = recorder(job);
   }
 
   async step(step: number, done: number, { materials, tokens, metrics }: Experience): Promise<void> {
@@ -52,13 +51,5 @@ export class Logbook {
       accuracy ?? 0,
     ]);
     await this.#record("validation", step, { reward, ...Object.fromEntries(accuracies) });
-  }
-
-  async #record(phase: string, step: number, metrics: Record<string, number>): Promise<void> {
-    this.#write(
-      step,
-      Object.fromEntries(Object.entries(metrics).map(([name, value]) => [`${phase}/${name}`, value])),
-    );
-    await this.#job.workspace.runs.addMetrics(this.#job.id, { phase, step, metrics });
   }
 }

@@ -4,9 +4,12 @@
  */
 import { mean } from "../../core/stats.ts";
 import type { Example } from "../../core/types.ts";
+import { listed } from "../../run/models.ts";
 import type { Summary } from "../../run/summary.ts";
+import type { Samplers } from "../sampling/samplers.ts";
 import type { Course } from "../trainer/course.ts";
 import { learningRate } from "../trainer/schedule.ts";
+import { corrected } from "./correction.ts";
 import type { Logbook } from "./logbook.ts";
 import type { Policy } from "./policies.ts";
 import { drawTasks, type Sources, take } from "./sources.ts";
@@ -24,6 +27,7 @@ export interface Experience {
 
 export interface LoopParts extends Teaching {
   learners: { policy: Policy; course: Course }[];
+  samplers: Samplers;
   sources: Sources;
   steps: number;
   log: Logbook;
@@ -43,7 +47,7 @@ export interface Validation {
 
 /** Leaves each policy with the weights of the best validation, and of equals the latest. */
 export async function onlineLoop(parts: LoopParts): Promise<{ validations: Validation[]; bestStep: number }> {
-  const { job, settings, learners, steps, log } = parts;
+  const { job, settings, learners, samplers, steps, log } = parts;
   const tasks = drawTasks(parts.sources, settings.seed, "steps");
   const validations: Validation[] = [];
   let best = { step: 0, reward: Number.NEGATIVE_INFINITY };
@@ -52,15 +56,27 @@ export async function onlineLoop(parts: LoopParts): Promise<{ validations: Valid
   // A token budget that is being spent faster than the steps drives the schedule.
   const progress = (step: number): number =>
     Math.max(step, settings.tokenBudget ? (steps * tokens) / settings.tokenBudget : 0);
+  let sampling: number | undefined;
+  const sample = async (step: number): Promise<Experience> => {
+    sampling = step;
+    const experience = await parts.rollout(step, take(tasks, settings.batchSize));
+    sampling = undefined;
+    return experience;
+  };
+  let next: Experience | undefined;
 
   try {
     for (let step = 1; progress(step - 1) < steps; step++) {
       const lr = learningRate(Math.floor(progress(step - 1)), steps, settings);
-      const experience = await parts.rollout(step, take(tasks, settings.batchSize));
+      const experience = next ?? (await sample(step));
       tokens += experience.tokens;
-      for (const learner of learners)
-        if (learner.course.step >= step || (await learn(learner, experience, lr, parts)))
-          untaught.delete(learner);
+      const ahead = settings.overlap && progress(step) < steps ? sample(step + 1) : undefined;
+      next = await alongside(ahead, async () => {
+        for (const learner of learners)
+          if (learner.course.step >= step || (await learn(learner, experience, lr, parts)))
+            untaught.delete(learner);
+      });
+      if (learners.some(({ course }) => course.step === step)) await samplers.sync(step);
       await log.step(step, Math.min(steps, Math.floor(progress(step))), experience);
 
       if (step % settings.validateEvery === 0 || progress(step) >= steps) {
@@ -73,7 +89,9 @@ export async function onlineLoop(parts: LoopParts): Promise<{ validations: Valid
       for (const { course } of learners) if (course.step === step) await course.saveIfDue();
     }
   } catch (error) {
-    if (error === job.rig.signal.reason) for (const { course } of learners) await course.save();
+    // Rollouts that were begun ahead need the weights from before the update, which a checkpoint would replace.
+    const safe = learners.filter(({ course }) => !settings.overlap || course.step + 1 !== sampling);
+    if (error === job.rig.signal.reason) for (const { course } of safe) await course.save();
     throw error;
   }
 
@@ -83,6 +101,17 @@ export async function onlineLoop(parts: LoopParts): Promise<{ validations: Valid
     await course.restoreKept();
   }
   return { validations, bestStep: best.step };
+}
+
+/** Waits for both even when one fails, so that neither outlives the run. */
+async function alongside<T>(
+  begun: Promise<T> | undefined,
+  work: () => Promise<void>,
+): Promise<T | undefined> {
+  const working = work();
+  await Promise.allSettled([begun, working]);
+  await working;
+  return begun;
 }
 
 /** Whether there was anything to learn from. */
@@ -96,7 +125,8 @@ async function learn(
   for (const material of materials) {
     updates.push(...(await updatesFor(policy, { ...material, lr: material.lr ?? lr }, teach)));
   }
-  await course.advance(updates, teach.job.rig.signal);
+  const served = listed(teach.settings.rolloutUrl).length > 0;
+  await course.advance(served ? await corrected(policy, updates, teach) : updates, teach.job.rig.signal);
   return updates.length > 0;
 }
 

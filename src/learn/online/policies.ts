@@ -4,12 +4,12 @@ import { join, resolve } from "node:path";
 import { InputError } from "../../core/errors.ts";
 import type { Message, Model } from "../../core/types.ts";
 import type { Engine } from "../../engine/engine.ts";
-import { localModel } from "../../models/local.ts";
 import { checkRoles } from "../../run/cast.ts";
 import type { Job } from "../../run/job.ts";
 import { MANIFEST, type Manifest, TRAINED_WITH } from "../../run/manifest.ts";
 import { isLocal, listed } from "../../run/models.ts";
 import type { ModelSpec } from "../../run/settings.ts";
+import { checkSampling, type Samplers } from "../sampling/samplers.ts";
 import { writeOut } from "../trainer/out-folder.ts";
 import { checkOutFolder, type Trainer, trainsAllWeights } from "../trainer/trainer.ts";
 import { openTrainer } from "../training.ts";
@@ -64,6 +64,10 @@ export async function assign(
     ...team,
     name: teams.size === 1 && team.roles.length > 1 ? "shared" : (team.roles[0] as string),
   }));
+  checkSampling(
+    learners.map(({ spec }) => spec),
+    settings,
+  );
   if (settings.out) await checkOutFolder(settings.out);
   for (const { name, spec } of learners) {
     const full = trainsAllWeights({ from: spec.adapter, full: settings.full });
@@ -77,22 +81,18 @@ export async function openPolicies(
   job: Job,
   { specs, learners }: Assignment,
   settings: OnlineSettings,
+  samplers: Samplers,
 ): Promise<{ policies: Policy[]; models: Model[] }> {
-  const { pool } = job.rig;
   const policies: Policy[] = [];
-  for (const learner of learners) {
-    policies.push({ ...learner, ...(await openTrainer(job, learner.spec, settings, learner.name)) });
+  const learning = new Map<string, Model>();
+  for (const { name, roles, spec } of learners) {
+    const { engine, trainer } = await openTrainer(job, spec, settings, name);
+    policies.push({ name, roles, spec, engine, trainer });
+    const model = await samplers.model(`${spec.name} + ${name}`, { engine, model: spec.name, adapter: name });
+    for (const role of roles) learning.set(role, model);
   }
   const models: Model[] = [];
-  for (const [role, spec] of specs) {
-    const policy = policies.find(({ roles }) => roles.includes(role));
-    const name = `${spec.name} + ${policy?.name}`;
-    models.push(
-      policy
-        ? pool.limited(localModel(policy.engine, { name, adapter: policy.name }))
-        : await pool.open(spec),
-    );
-  }
+  for (const [role, spec] of specs) models.push(learning.get(role) ?? (await job.rig.pool.open(spec)));
   return { policies, models };
 }
 

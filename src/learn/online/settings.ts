@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { amount, count, field, oneOf, positive, text } from "../../core/fields.ts";
 import { oneOrMore, playFields, roleNames, runFields } from "../../run/settings.ts";
+import { samplingFields } from "../sampling/settings.ts";
 import { splitFields, trainerFields } from "../settings.ts";
 import { FILTERS } from "./cohorts.ts";
 
@@ -67,6 +68,12 @@ export const onlineFields = {
   ),
   filter: field(oneOf(FILTERS).default("none"), "Which groups or samples to drop before an update"),
   filterRatio: field(amount(0, 0.99).default(0.5), "The share that the mean, std and uid filters drop"),
+  ...samplingFields,
+  overlap: field(
+    z.boolean().default(false),
+    "Let the rollout servers sample the next step's tasks while this step trains",
+  ),
+  importanceCap: field(amount(1).default(2), "The most that a rollout server's reply may be weighted up by"),
   teacher: field(text().optional(), "The model whose successes make the warm start, named as for --model", {
     value: "model",
     path: "if-exists",

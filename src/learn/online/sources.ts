@@ -7,7 +7,7 @@ import type { Example } from "../../core/types.ts";
 import { isRewardable } from "../../run/data.ts";
 import { listed } from "../../run/models.ts";
 import type { Rig } from "../../run/rig.ts";
-import { openSplits, readHeldOut, without } from "../splits.ts";
+import { keptApart, openSplits, readHeldOut } from "../splits.ts";
 import type { OnlineSettings } from "./settings.ts";
 
 export interface Sources {
@@ -32,18 +32,20 @@ export async function openSources(rig: Rig, settings: OnlineSettings): Promise<S
   }));
   for (const source of more) sets.push({ source, examples: await readHeldOut(rig, source, "validation") });
   const validation = new Map<string, Example[]>();
-  for (const { source = "tasks", examples } of sets) {
-    const name = basename(source).replace(/\W+/g, "-");
-    const kept = without(examples, test).slice(0, evalLimit ?? limit);
-    validation.set(
-      validation.has(name) ? `${name}-${validation.size + 1}` : name,
-      left(rig, kept, source, "validation"),
-    );
+  for (const { source, examples } of sets) {
+    const name = basename(source ?? "tasks").replace(/\W+/g, "-");
+    const kept = keptApart(rig, examples, {
+      name: "validation",
+      source,
+      others: test,
+      most: evalLimit ?? limit,
+    });
+    validation.set(validation.has(name) ? `${name}-${validation.size + 1}` : name, kept);
   }
   const heldOut = [...test, ...[...validation.values()].flat()];
   const train = parts.map((part, index) => {
-    const keyed = without(part.train, heldOut).filter((example) => isRewardable(rig, example));
-    return { examples: left(rig, keyed, named[index], "training"), share: shares[index] ?? 0 };
+    const kept = keptApart(rig, part.train, { name: "train", source: named[index], others: heldOut });
+    return { examples: kept.filter((example) => isRewardable(rig, example)), share: shares[index] ?? 0 };
   });
   return { train, validation, test };
 }
@@ -70,12 +72,5 @@ function sharesOf(given: string | undefined, sources: number): number[] {
   if (parts.length === sources && sum(parts) > 0) return parts.map((part) => part / sum(parts));
   throw new InputError(
     `--mix-shares needs ${sources} numbers, not all 0: one for DATA, and one for each --mix.`,
-  );
-}
-
-function left(rig: Rig, examples: Example[], source: string | undefined, use: string): Example[] {
-  if (examples.some((example) => isRewardable(rig, example))) return examples;
-  throw new InputError(
-    `${source ?? "The environment"} has no ${use} task with an answer, once the splits are kept apart. Give more.`,
   );
 }

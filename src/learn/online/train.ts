@@ -12,6 +12,7 @@ import { survey } from "../../run/survey.ts";
 import { evaluate } from "../evaluate.ts";
 import { loadLoss } from "../losses/custom.ts";
 import type { Loss } from "../losses/loss.ts";
+import { Samplers } from "../sampling/samplers.ts";
 import { Logbook } from "./logbook.ts";
 import { type LoopParts, onlineLoop, type Validation } from "./loop.ts";
 import { assign, openPolicies, type Pair, publish } from "./policies.ts";
@@ -75,8 +76,8 @@ export async function trainOnline(
   const expert = await rig.expert();
   const steps = stepsOf(settings, sources);
 
-  return Job.use(rig, { command, resume: parts.resume, digest, settings }, async (job) => {
-    const { policies, models } = await openPolicies(job, assignment, settings);
+  const train = async (job: Job, samplers: Samplers): Promise<OnlineResult> => {
+    const { policies, models } = await openPolicies(job, assignment, settings, samplers);
     const teacher = await teacherOf(rig, settings);
     const rollouts = new Rollouts(job, expert);
     const { warmStart, rollout } = methodFor({ job, cast, models, rollouts, teacher }, steps);
@@ -87,19 +88,27 @@ export async function trainOnline(
     const team = cast.team(models);
     const measure: LoopParts["evaluate"] = (stage, examples) =>
       evaluate(job, stage, { team, examples, expert });
+    await samplers.sync(0);
     const before = await measure("before", sources.test);
     const learners = [];
     const plan = { steps, digest, reference: settings.klBeta > 0 || Boolean(loss) };
     for (const policy of policies)
       learners.push({ policy, course: await policy.trainer.begin(policy.name, plan, settings) });
     const log = new Logbook(job, steps);
-    const course = await onlineLoop({ ...teach, learners, sources, steps, log, rollout, evaluate: measure });
+    const course = await onlineLoop({
+      ...teach,
+      ...{ learners, samplers, sources, steps, log, rollout, evaluate: measure },
+    });
 
     const out = settings.out ?? join(job.workspace.folderOf(job.id), "adapter");
     await publish(out, assignment, policies, settings);
+    await samplers.sync();
     const after = await measure("after", sources.test);
     return { runId: job.id, before, after, ...course, questions: rollouts.questions, out };
-  });
+  };
+  return Job.use(rig, { command, resume: parts.resume, digest, settings }, (job) =>
+    Samplers.use(job, settings, (samplers) => train(job, samplers)),
+  );
 }
 
 function everyTask({ train, validation, test }: Sources): Example[] {

@@ -7,10 +7,9 @@ import { drawChoice, readChoice } from "./choices.ts";
 import type { Connection } from "./connection.ts";
 import { Endpoint, type Settings } from "./endpoint.ts";
 import { probe } from "./probe.ts";
+import { LONGEST_TIMEOUT_MS } from "./retry.ts";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
-/** Node's timers overflow above this. */
-const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 const DEFAULT_RETRIES = 5;
 /** Enough for a few sentences before the choice, on servers that cannot constrain a reply. */
 const CHOICE_TOKENS = 256;

@@ -36,9 +36,11 @@ export async function probe(connection: Connection, options: Probing): Promise<S
     const page = pageOf(response);
     if (!("data" in page)) continue;
     const entries = list(page.data).map(fields);
-    const entry = entries.find(({ id }) => id === options.model);
+    const flavour = FLAVOUR_BY_OWNER.get(entries[0]?.owned_by) ?? "generic";
+    // vLLM lists its one base model first, and gives its adapters no context size of their own.
+    const entry = flavour === "vllm" ? entries[0] : entries.find(({ id }) => id === options.model);
     const server: Server = {
-      flavour: FLAVOUR_BY_OWNER.get(entries[0]?.owned_by) ?? "generic",
+      flavour,
       chatPaths: [`${prefix}/chat/completions`],
       window: count(entry?.max_model_len) ?? count(entry?.context_length),
       models: entries.map(({ id }) => string(id)),

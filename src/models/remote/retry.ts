@@ -1,5 +1,7 @@
 import type { Response } from "./connection.ts";
 
+/** Node's timers overflow above this. */
+export const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 const FIRST_DELAY_MS = 500;
 const LONGEST_BACKOFF_MS = 8000;
 const LONGEST_ADVISED_MS = 60_000;
