@@ -2,10 +2,12 @@
 //   confer run --team examples/environment.js --model MODEL
 //   confer train team --team examples/environment.js --model MODEL
 const DIGITS = [..."123456789"];
+/** @type {Record<string, number[]>} */
 const EXTRAS = { train: [0, 1, 2], validation: [3], test: [4] };
 
-const digitIn = (reply) => Number(/[1-9]/.exec(reply)?.[0] ?? 0);
+const digitIn = (/** @type {string} */ reply) => Number(/[1-9]/.exec(reply)?.[0] ?? 0);
 
+/** @type {import("confer-agents").Environment<{ question: string, proposal: number, verdict: number }>} */
 export default {
   name: "squares",
   turns: 2,
@@ -15,7 +17,7 @@ export default {
         task: {
           id: `${digit}+${extra}`,
           kind: "number",
-          question: `Which digit, squared and then increased by ${extra}, gives ${digit ** 2 + extra}?`,
+          question: `Which digit, squared and then increased by ${extra}, gives ${Number(digit) ** 2 + extra}?`,
         },
         key: { answer: digit },
       })),

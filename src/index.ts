@@ -1,14 +1,58 @@
-/** Confer's public API. Whatever is exported here keeps working in later releases. */
+/// <reference types="node" preserve="true" />
+/** Confer's public API. Whatever is exported here keeps working in later releases: api/ records it. */
+import { type Pattern, catalogue as patterns } from "./teams/design/catalogue.ts";
 
-export type { Condition, Design, WorkflowTrace } from "./core/design.ts";
-export type { Action, Decision, Draft, Episode, ExpertReply, Outcome, Round, Step } from "./core/episode.ts";
-export { Fault, InputError } from "./core/errors.ts";
-export type { ConferEvent, Listener } from "./core/events.ts";
+export type {
+  Attempt,
+  Condition,
+  Design,
+  Edge,
+  Members,
+  NodeRun,
+  Route,
+  WorkflowTrace,
+} from "./core/design.ts";
+export type {
+  Action,
+  Decision,
+  Draft,
+  Episode,
+  ExpertReply,
+  ModelStep,
+  Outcome,
+  Recalled,
+  RecalledLesson,
+  Round,
+  Step,
+  ToolStep,
+} from "./core/episode.ts";
+export { type Component, Fault, InputError } from "./core/errors.ts";
+export type { ConferEvent, Figures, Listener } from "./core/events.ts";
 export type { Board, Move, Play, Reward } from "./core/play.ts";
-export type * from "./core/types.ts";
+export type {
+  AnswerReader,
+  Case,
+  Choice,
+  ChooseRequest,
+  CodeBrief,
+  Completion,
+  Constraint,
+  Example,
+  GenerateRequest,
+  Grader,
+  Key,
+  Kind,
+  Message,
+  Model,
+  Notes,
+  Sampling,
+  Task,
+  Usage,
+  Verdict,
+} from "./core/types.ts";
 export { type DataOptions, type Dataset, openDataset } from "./data/dataset.ts";
-export { pullBenchmark } from "./data/pull.ts";
-export type { ForwardScores, TokenScores } from "./engine/protocol.ts";
+export { type Pulled, type PullOptions, pullBenchmark } from "./data/pull.ts";
+export type { ForwardScores, Precision, TokenScores } from "./engine/protocol.ts";
 export {
   type Change,
   defineEnvironment,
@@ -20,20 +64,22 @@ export {
   type Role,
   type Tools,
 } from "./envs/environment.ts";
-export type { Expert, Question } from "./experts/expert.ts";
+export type { Expert, Plea, Question } from "./experts/expert.ts";
 export type { CustomGrader, GradeFunction } from "./grading/custom.ts";
 export { createGrader } from "./grading/grader.ts";
 export type { DesignTrainingOptions } from "./learn/design/settings.ts";
 export { trainDesign } from "./learn/design/train.ts";
 export { type Collected, collect } from "./learn/dlpo/collect.ts";
+export type { Cycle } from "./learn/dlpo/loop.ts";
 export { type DlpoResult, trainDlpo } from "./learn/dlpo/train.ts";
 export { actionEntropy, clippedGrpo, expectedAdvantage, rewardSoftmax } from "./learn/losses/actions.ts";
 export { advantages } from "./learn/losses/advantages.ts";
-export { type Group, type Loss, type LossResult, weightedSum } from "./learn/losses/loss.ts";
+export { type Group, type Loss, type LossResult, type Needs, weightedSum } from "./learn/losses/loss.ts";
 export { supervised, tokenEntropy, tokenKl } from "./learn/losses/tokens.ts";
 export { type ExportOptions, exportMerged } from "./learn/offline/export.ts";
 export { type OfflineResult, trainOffline } from "./learn/offline/train.ts";
-export type { OnlineResult } from "./learn/online/train.ts";
+export type { Validation } from "./learn/online/loop.ts";
+export type { OnlineParts, OnlineResult } from "./learn/online/train.ts";
 export { type FitOptions, fitPolicy } from "./learn/policy/fit.ts";
 export { type PolicyScore, scorePolicy } from "./learn/policy/score.ts";
 export type { PolicyOptions } from "./learn/policy/settings.ts";
@@ -49,17 +95,21 @@ export { listRuns } from "./run/resume.ts";
 export type { Parts } from "./run/rig.ts";
 export { type Answer, ask, run } from "./run/run.ts";
 export type { RunOptions } from "./run/settings.ts";
-export type { Summary } from "./run/summary.ts";
+export type { ActionCounts, Summary } from "./run/summary.ts";
+export type { ProgramResult } from "./sandbox/python.ts";
 export { type Listening, serve } from "./server/serve.ts";
 export type { AskExpertInput, AskExpertResult } from "./service/ask-expert/contract.ts";
 export type { AskExpertOptions } from "./service/ask-expert/settings.ts";
 export { type AskExpertTool, openAskExpert } from "./service/ask-expert/tool.ts";
 export type { ServeOptions } from "./service/settings.ts";
-export type { RunRecord } from "./store/runs.ts";
+export type { RunRecord, RunStatus } from "./store/runs.ts";
 export { type PolicyFile, parsePolicy, readPolicy } from "./teams/debate/learned/file.ts";
-export { catalogue } from "./teams/design/catalogue.ts";
+export type { Pattern } from "./teams/design/catalogue.ts";
 export { parseDesign } from "./teams/design/parse.ts";
 export type { Assignment, Endpoint, Program, Report } from "./teams/program/program.ts";
 export type { Scene, Team } from "./teams/team.ts";
 export type { Hit, Search } from "./tools/search.ts";
 export type { Tool } from "./tools/tool.ts";
+
+/** The known patterns of workflows. */
+export const catalogue: () => Pattern[] = () => patterns();

@@ -1,10 +1,11 @@
 /** Reads `confer.yaml`. One file serves every command: each takes the settings that it knows. */
 import { existsSync } from "node:fs";
 import { dirname, extname, resolve } from "node:path";
-import { closest, distance } from "fastest-levenshtein";
 import { z } from "zod";
 import { InputError, messageOf } from "../core/errors.ts";
 import { type FieldInfo, fields } from "../core/fields.ts";
+import { didYouMean } from "../core/suggest.ts";
+import { quoted } from "../data/fields.ts";
 import { isRecord } from "../data/row.ts";
 import { readSmallText } from "../data/text.ts";
 import { designTrainingFields } from "../learn/design/settings.ts";
@@ -19,7 +20,7 @@ import type { Shape } from "./flags.ts";
 
 export type Values = Record<string, unknown>;
 
-const USUAL_FILE = "confer.yaml";
+export const USUAL_FILE = "confer.yaml";
 const ALL_FIELDS: Shape = {
   ...askExpertFields,
   ...serveFields,
@@ -41,7 +42,10 @@ export async function readConfig(
   flags: Values,
 ): Promise<{ path: string; values: Values }> {
   const path = given ?? USUAL_FILE;
-  if (!given && !existsSync(path)) return { path, values: {} };
+  if (!given && !existsSync(path)) {
+    if (!existsSync("confer.yml")) return { path, values: {} };
+    throw new InputError(`Rename confer.yml to ${USUAL_FILE}, or name it with --config.`);
+  }
   const text = await readSmallText(path);
   const { parse } = await import("yaml");
   let document: unknown;
@@ -59,9 +63,8 @@ export async function readConfig(
 function knownKey(path: string, written: string): string {
   const key = written.replace(/[-_](\w)/g, (_, letter: string) => letter.toUpperCase());
   if (Object.hasOwn(ALL_FIELDS, key)) return key;
-  const nearest = closest(key, Object.keys(ALL_FIELDS));
-  const fix = distance(key, nearest) <= 3 ? `Did you mean "${nearest}"?` : "`confer schema` lists them all.";
-  throw new InputError(`${path} has the unknown setting "${written}". ${fix}`);
+  const fix = didYouMean(key, Object.keys(ALL_FIELDS)) || " `confer schema` lists them all.";
+  throw new InputError(`${path} has the unknown setting ${quoted(written)}.${fix}`);
 }
 
 /**

@@ -7,6 +7,7 @@ import { PRESETS, type Preset } from "../learn/presets.ts";
 import { isLocal, namedModels } from "../run/models.ts";
 import type { RunOptions } from "../run/settings.ts";
 import { readConfig, type Values, withFullPaths } from "./config.ts";
+import { addExamples } from "./examples.ts";
 import { addFlags, type Shape } from "./flags.ts";
 import { Session } from "./session.ts";
 
@@ -19,15 +20,18 @@ export interface Definition<S extends Shape> {
   /** Which of a generator's presets applies. */
   preset?: keyof Preset;
   resumable?: boolean;
+  /** It reads no file of settings. */
+  flagsOnly?: boolean;
   action(options: z.input<z.ZodObject<S>>, session: Session, command: Command): Promise<void>;
 }
 
 export function define<S extends Shape>(parent: Command, definition: Definition<S>): Command {
-  const { usage, summary, example, shape, resumable, action } = definition;
-  const command = parent.command(usage).description(summary).addHelpText("after", `\nExample:\n  ${example}`);
+  const { usage, summary, example, shape, resumable, flagsOnly, action } = definition;
+  const command = addExamples(parent.command(usage).description(summary), [example]);
   addFlags(command, shape);
   if (resumable) command.option("--resume <run>", "Continue a run, repeating nothing that it finished");
-  command.option("--config <file>", "A file of settings, which flags override (default: confer.yaml)");
+  if (!flagsOnly)
+    command.option("--config <file>", "A file of settings, which flags override (default: confer.yaml)");
   command.option("--json", "Print the result as one JSON value");
   return command.action(() => {
     const { json, resume } = command.opts();
@@ -43,26 +47,32 @@ export function define<S extends Shape>(parent: Command, definition: Definition<
 
 async function gather(
   command: Command,
-  { shape, preset }: Definition<Shape>,
+  { shape, preset, flagsOnly }: Definition<Shape>,
   session: Session,
 ): Promise<Values> {
   const { config, resume, ...rest } = command.opts();
   const data = command.registeredArguments[0]?.name() === "data" ? command.args[0] : undefined;
   const known = (values: Values): Values =>
     Object.fromEntries(Object.entries(values).filter(([key, value]) => key in shape && value !== undefined));
-  const file = await readConfig(config, rest);
+  const file = flagsOnly ? { path: "", values: {} as Values } : await readConfig(config, rest);
   const flags = known(withFullPaths({ ...rest, data }, ".", file.values));
   // A resumed run has its own settings, and the file may have moved on since.
   const fromFile = resume ? { workspace: file.values.workspace } : file.values;
-  // The usual file's `out` and `split` are for runs. Training would overwrite the one, and learn the other.
-  const forRuns =
-    config || ["run", "show"].includes(command.name()) ? {} : { out: undefined, split: undefined };
-  const merged = { ...known({ ...fromFile, ...forRuns }), ...flags };
+  const merged = { ...known({ ...fromFile, ...meantForOthers(command) }), ...flags };
   parseSettings(z.object(shape), merged, (key) => (key in flags ? flagOf(key) : `In ${file.path}, "${key}"`));
   const usual = preset && !resume ? known(presetFor(merged, preset)) : {};
   const applied = Object.entries(usual).filter(([key]) => !(key in merged));
   if (applied.length) session.say(`Preset for ${merged.data}: ${applied.map(asFlag).join(" ")}`);
   return { ...usual, ...merged };
+}
+
+/** Blanks the file's settings that share a name, but not a purpose, with this command's. */
+function meantForOthers(command: Command): Values {
+  // The file's `role` is a program's, and must never decide what a token may do.
+  if (command.parent?.name() === "tokens") return { role: undefined };
+  // The usual file's `out` and `split` are for runs. Training would overwrite the one, and learn the other.
+  const forRuns = command.opts().config || ["run", "show"].includes(command.name());
+  return forRuns ? {} : { out: undefined, split: undefined };
 }
 
 /** Presets are for small local models: their short replies would starve a model that reasons first. */

@@ -1,6 +1,10 @@
 /** Builders for settings. One description of a setting gives its flag, its help, its check and its schema. */
 import { z } from "zod";
 import { InputError } from "./errors.ts";
+import { didYouMean } from "./suggest.ts";
+
+const LONGEST_KEY = 80;
+const MOST_PROBLEMS = 20;
 
 export interface FieldInfo {
   description: string;
@@ -60,11 +64,37 @@ export function parseSettings<S extends z.ZodType>(
   input: unknown,
   nameOf: (key: string) => string = (key) => `The setting "${key}"`,
 ): z.output<S> {
-  const result = schema.safeParse(input);
+  const result = schema.safeParse(input, { error: usualMessage, reportInput: true });
   if (result.success) return result.data;
-  const problems = result.error.issues.map(({ path: [key, ...rest], message }) => {
-    const within = rest.length ? `, at ${z.core.toDotPath(rest)},` : "";
-    return key === undefined ? message : `${nameOf(String(key))}${within} ${message}.`;
+  const problems = result.error.issues.flatMap(meant).flatMap((issue) => {
+    const named = ([key, ...rest]: PropertyKey[]): string =>
+      nameOf(String(key).slice(0, LONGEST_KEY)) + (rest.length ? `, at ${z.core.toDotPath(rest)},` : "");
+    if (issue.code === "unrecognized_keys") {
+      const known = issue.message.split(" ");
+      return issue.keys.map((key) => `${named([...issue.path, key])} is unknown.${didYouMean(key, known)}`);
+    }
+    const hint = issue.code === "invalid_value" ? didYouMean(issue.input, issue.values.map(String)) : "";
+    return issue.path.length ? `${named(issue.path)} ${issue.message}.${hint}` : issue.message;
   });
-  throw new InputError(problems.join("\n"));
+  throw new InputError(problems.slice(0, MOST_PROBLEMS).join("\n"));
+}
+
+/** Only here is an object's shape in reach, so the message about its unknown keys carries the known ones. */
+function usualMessage(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code === "unrecognized_keys" && issue.inst instanceof z.ZodObject)
+    return Object.keys(issue.inst.shape).join(" ");
+  if (issue.code !== "invalid_type") return undefined;
+  if (issue.expected === "boolean") return "must be true or false";
+  if (issue.expected !== "object" && issue.expected !== "record") return undefined;
+  return issue.path?.length ? "must be a mapping of names to values" : "The settings must be an object.";
+}
+
+/** Where a value would meet one side of a union but for a mistyped key, that key is the problem. */
+function meant(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+  if (issue.code !== "invalid_union") return [issue];
+  const typos = issue.errors
+    .flat()
+    .flatMap(meant)
+    .filter(({ code }) => code === "unrecognized_keys");
+  return typos.length ? typos.map((typo) => ({ ...typo, path: [...issue.path, ...typo.path] })) : [issue];
 }

@@ -3,6 +3,7 @@ import { messageOf } from "../core/errors.ts";
 import { checkEngine } from "../engine/setup.ts";
 import { checkIcarus } from "../sandbox/icarus.ts";
 import { checkSandbox } from "../sandbox/sandbox.ts";
+import { sqlite } from "../store/native.ts";
 import { Workspace } from "../store/workspace.ts";
 import { isLocal, ModelPool, namedModels } from "./models.ts";
 import { listRuns } from "./resume.ts";
@@ -12,7 +13,7 @@ import type { ModelSpec, Settings } from "./settings.ts";
 export async function doctor(settings: Settings): Promise<Check[]> {
   const servers = namedModels(settings).filter((spec) => !isLocal(spec));
   const checks = await Promise.all([
-    checkStore(settings.workspace),
+    checkStore(settings),
     checkEngine(),
     checkSandbox(),
     checkIcarus(),
@@ -21,19 +22,23 @@ export async function doctor(settings: Settings): Promise<Check[]> {
   return [{ name: "Node.js", ok: true, detail: process.version }, ...checks.flat()];
 }
 
-function checkStore(folder: string): Promise<Check> {
-  return attempt("Workspace", "Run `npm rebuild better-sqlite3`, or pass another --workspace.", async () => {
-    const { default: Sqlite } = await import("better-sqlite3");
-    new Sqlite(":memory:").close();
-    return Workspace.exists(folder)
-      ? `${(await listRuns(folder)).length} runs in ${folder}`
-      : "SQLite works; no runs yet";
+async function checkStore({ workspace }: Settings): Promise<Check[]> {
+  const driver = await attempt("SQLite", async () => {
+    sqlite();
+    return "its native module loads";
   });
+  if (!driver.ok) return [driver];
+  const runs = await attempt("Workspace", async () =>
+    Workspace.exists(workspace)
+      ? `${(await listRuns(workspace)).length} runs in ${workspace}`
+      : "no runs yet",
+  );
+  return [driver, runs];
 }
 
 function checkServer(settings: Settings, spec: ModelSpec): Promise<Check> {
   const pool = new ModelPool({ ...settings, retries: 0, timeout: Math.min(settings.timeout, 30) }, () => {});
-  return attempt(`Model ${spec.name}`, "Check --model, --base-url and the key.", async () => {
+  const probe = async (): Promise<string> => {
     const model = await pool.open(spec);
     const request = { maxTokens: 1, temperature: 1, topP: 1, seed: 0 };
     await model.generate(
@@ -41,10 +46,14 @@ function checkServer(settings: Settings, spec: ModelSpec): Promise<Check> {
       new AbortController().signal,
     );
     return "the server answers";
-  }).finally(() => pool.close());
+  };
+  return attempt(`Model ${spec.name}`, probe, "Check --model, --base-url and the key.").finally(() =>
+    pool.close(),
+  );
 }
 
-async function attempt(name: string, fix: string, probe: () => Promise<string>): Promise<Check> {
+/** `fix` is for errors whose own message may not give one. */
+async function attempt(name: string, probe: () => Promise<string>, fix?: string): Promise<Check> {
   try {
     return { name, ok: true, detail: await probe() };
   } catch (error) {

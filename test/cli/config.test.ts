@@ -39,12 +39,24 @@ test("a served model's name is not taken for a folder that happens to have it", 
 test.each([
   ["temprature: 1", /confer\.yaml has the unknown setting "temprature"\. Did you mean "temperature"\?/],
   ["rounds: many", /In confer\.yaml, "rounds" must be a whole number/],
+  ["expert: refrence", /In confer\.yaml, "expert" must be one of .* Did you mean "reference"\?/],
   ["model: [sk-secret", /confer\.yaml is not valid YAML/],
   ["apiKey: sk-secret", /unknown setting "apiKey"/],
 ])("the file %j is refused", async (text, message) => {
   const { status, stderr } = await confer(["run", "helpdesk"], { cwd: tempFolder({ "confer.yaml": text }) });
   expect([status, stderr]).toEqual([2, expect.stringMatching(message)]);
   expect(stderr).not.toContain("sk-secret");
+});
+
+test("a confer.yml is not passed over in silence", async () => {
+  const { status, stderr } = await confer(["runs"], { cwd: tempFolder({ "confer.yml": "limit: 1" }) });
+  expect([status, stderr]).toEqual([2, expect.stringContaining("Rename confer.yml to confer.yaml")]);
+});
+
+test("a program's role in the file gives a token no rights", async () => {
+  const cwd = tempFolder({ "confer.yaml": "role: admin" });
+  const { stdout } = await confer(["tokens", "create", "app", "--json"], { cwd });
+  expect(JSON.parse(stdout).role).toBe("client");
 });
 
 test("the schema covers running and training, and requires nothing", async () => {

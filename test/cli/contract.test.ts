@@ -91,6 +91,7 @@ test("doctor says whether a server answers", async () => {
 test.each([
   ["", /Usage: confer/],
   ["run q.jsonl --modle m", /unknown option '--modle'.*--model/s],
+  ["run q.jsonl --kind numbr", /--kind must be one of .* Did you mean "number"\?/],
   ["run missing.csv --model m", /missing\.csv/],
   [
     "run q.jsonl --budget 20 --agents two",

@@ -6,12 +6,17 @@ import { onTestFinished } from "vitest";
 
 export interface ConferOptions {
   cwd: string;
-  env?: Record<string, string>;
+  /** Added to this process's variables. An undefined one is removed. */
+  env?: Record<string, string | undefined>;
   /** All of standard input. With `null` it stays open, for the test to write to. */
   input?: string | null;
+  /** The program and its first arguments, in place of this tree's command. */
+  program?: string[];
+  /** The id of another user and group to run as. */
+  user?: number;
 }
 
-const inProject = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+export const inProject = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
 const ENTRY = process.env.CONFER_TEST_SOURCE
   ? [
@@ -25,10 +30,11 @@ const ENTRY = process.env.CONFER_TEST_SOURCE
  * Runs the built command, or its source when CONFER_TEST_SOURCE is set. Await the result for its ending, or
  * use its `child` meanwhile. A child that outlives the current test is killed.
  */
-export function confer(args: string[], { cwd, env, input = "" }: ConferOptions) {
+export function confer(args: string[], { cwd, env, input = "", program, user }: ConferOptions) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("OPENAI_"));
-  const child = spawn(process.execPath, [...ENTRY, ...args], {
-    cwd,
+  const [file, ...first] = program ?? [process.execPath, ...ENTRY];
+  const child = spawn(file, [...first, ...args], {
+    ...{ cwd, uid: user, gid: user },
     env: { ...Object.fromEntries(inherited), OMP_NUM_THREADS: "1", ...env },
   });
   const output = { stdout: "", stderr: "" };

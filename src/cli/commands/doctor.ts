@@ -1,10 +1,13 @@
-import { Argument, type Command } from "commander";
+import type { Command } from "commander";
+import { z } from "zod";
 import type { Check } from "../../core/checks.ts";
+import { oneOf, parseSettings } from "../../core/fields.ts";
 import { doctor } from "../../run/doctor.ts";
 import { runFields, runSchema } from "../../run/settings.ts";
 import { designSchema } from "../../teams/design/language.ts";
 import { configSchema } from "../config.ts";
 import { define } from "../define.ts";
+import { addExamples } from "../examples.ts";
 import { table } from "../format.ts";
 
 export function doctorCommand(program: Command): void {
@@ -21,17 +24,21 @@ export function doctorCommand(program: Command): void {
   });
 }
 
+const schemaArguments = z.object({ of: oneOf(["config", "design"]) });
+
 export function schemaCommand(program: Command): void {
-  program
+  const command = program
     .command("schema")
     .description("Print the JSON Schema of confer.yaml or of a design, for editors")
-    .addArgument(new Argument("[of]").choices(["config", "design"]).default("config"))
-    .addHelpText("after", "\nExample:\n  confer schema > confer.schema.json")
-    .action((of: string) => {
+    .argument("[of]", "config or design", "config")
+    .action((given: string) => {
+      const { of } = parseSettings(schemaArguments, { of: given }, () => "The schema's name");
       process.stdout.write(`${JSON.stringify(of === "design" ? designSchema() : configSchema(), null, 2)}\n`);
     });
+  addExamples(command, ["confer schema > confer.schema.json"]);
 }
 
 function rowsOf({ name, ok, detail, fix }: Check): string[][] {
-  return [[ok ? "ok" : "NO", name, detail], ...(!ok && fix ? [["", "", `Fix: ${fix}`]] : [])];
+  const [first = "", ...more] = [...detail.split("\n"), ...(!ok && fix ? [`Fix: ${fix}`] : [])];
+  return [[ok ? "ok" : "NO", name, first], ...more.map((line) => ["", "", line])];
 }

@@ -1,0 +1,53 @@
+/** The `confer` command, with all its subcommands. */
+import { createRequire } from "node:module";
+import { Command } from "commander";
+import { askCommand } from "./commands/ask.ts";
+import { dataCommands } from "./commands/data.ts";
+import { doctorCommand, schemaCommand } from "./commands/doctor.ts";
+import { gradeCommand } from "./commands/grade.ts";
+import { hilaCommand } from "./commands/hila.ts";
+import { initCommand } from "./commands/init.ts";
+import { lessonsCommands } from "./commands/lessons.ts";
+import { mcpCommand } from "./commands/mcp.ts";
+import { reportCommand } from "./commands/report.ts";
+import { runCommand } from "./commands/run.ts";
+import { runsCommand } from "./commands/runs.ts";
+import { serveCommand } from "./commands/serve.ts";
+import { tokensCommands } from "./commands/tokens.ts";
+import { collectCommand, exportCommand, trainCommands } from "./commands/train.ts";
+import { addExamples, lendExamples } from "./examples.ts";
+
+const COMMANDS = [
+  initCommand,
+  askCommand,
+  runCommand,
+  gradeCommand,
+  dataCommands,
+  trainCommands,
+  collectCommand,
+  exportCommand,
+  runsCommand,
+  reportCommand,
+  lessonsCommands,
+  serveCommand,
+  tokensCommands,
+  mcpCommand,
+  hilaCommand,
+  doctorCommand,
+  schemaCommand,
+];
+
+const FIRST_STEPS = [
+  "confer init",
+  'confer ask "What is 17 times 23?" --model openai:gpt-4o-mini',
+  "confer run questions.csv --model openai:gpt-4o-mini --expert terminal --budget 0.1",
+];
+
+/** It throws a `CommanderError` where Commander would end the process. */
+export function createProgram(): Command {
+  const { version, description } = createRequire(import.meta.url)("../../package.json");
+  const program = new Command("confer").description(description).version(version).exitOverride();
+  for (const add of COMMANDS) add(program);
+  for (const command of program.commands) lendExamples(command);
+  return addExamples(program, FIRST_STEPS);
+}

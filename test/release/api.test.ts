@@ -1,0 +1,82 @@
+/** What later releases must keep, compared with the reports in api/. `npm run api:update` rewrites them. */
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Extractor, ExtractorConfig } from "@microsoft/api-extractor";
+import { expect, test } from "vitest";
+import { stringify } from "yaml";
+import { configSchema } from "../../src/cli/config.ts";
+import { inProject } from "../helpers/cli.ts";
+import { allCommands } from "../helpers/commands.ts";
+import { tempFolder } from "../helpers/files.ts";
+import { served } from "../server/support.ts";
+
+const HINT = "If the change is meant, and breaks no user, run `npm run api:update`";
+
+const matchesReport = (text: string, name: string) =>
+  expect(text, HINT).toMatchFileSnapshot(inProject(`api/${name}`));
+
+/** Wording is no promise. A property that is itself called "description" holds a schema, and stays. */
+const withoutWording = (key, value) =>
+  ["description", "summary"].includes(key) && typeof value === "string" ? undefined : value;
+
+const asYaml = (value) =>
+  stringify(JSON.parse(JSON.stringify(value, withoutWording)), { aliasDuplicateObjects: false });
+
+test("the library's exports and their types", async () => {
+  const folder = tempFolder();
+  const config = ExtractorConfig.prepare({
+    configObjectFullPath: undefined,
+    packageJsonFullPath: inProject("package.json"),
+    configObject: {
+      projectFolder: inProject(""),
+      mainEntryPointFilePath: inProject("dist/index.d.ts"),
+      newlineKind: "lf",
+      compiler: {
+        overrideTsconfig: {
+          compilerOptions: {
+            module: "NodeNext",
+            lib: ["ES2023"],
+            types: ["node"],
+            strict: true,
+            skipLibCheck: true,
+          },
+          files: ["dist/index.d.ts"],
+        },
+      },
+      apiReport: {
+        ...{ enabled: true, reportFileName: "library", reportFolder: folder, reportTempFolder: folder },
+        includeForgottenExports: true,
+        tagsToReport: {},
+      },
+    },
+  });
+  const messages = [];
+  Extractor.invoke(config, {
+    localBuild: true,
+    messageCallback(message) {
+      message.handled = true;
+      messages.push(message);
+    },
+  });
+  expect(messages.filter(({ logLevel }) => logLevel === "error").map(({ text }) => text)).toEqual([]);
+  const report = readFileSync(join(folder, "library.api.md"), "utf8");
+  await matchesReport(report.replace(/^ *\/\/ (@public|\(undocumented\)).*\n/gm, ""), "library.md");
+});
+
+test("every command's arguments and flags", async () => {
+  const sections = allCommands().map(({ words, command }) => {
+    const flags = command.options.map(({ flags, description }) =>
+      [`  ${flags}`, ...(/\(default: [^)]*\)$/.exec(description) ?? [])].join(" "),
+    );
+    return [`confer ${[...words, command.usage()].join(" ")}`, ...flags.sort()].join("\n");
+  });
+  await matchesReport(`${sections.join("\n\n")}\n`, "commands.txt");
+});
+
+test("the settings of confer.yaml", () => matchesReport(asYaml(configSchema()), "settings.yaml"));
+
+test("the server's routes, with their roles, requests and replies", async () => {
+  const { admin } = await served();
+  const { paths, components } = await admin.get("/openapi.json");
+  await matchesReport(asYaml({ paths, components }), "routes.yaml");
+});
