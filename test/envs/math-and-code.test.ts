@@ -21,6 +21,10 @@ async function play(environment, example, replies) {
   return { ...played, rewards, prompts: played.seen.map(({ prompt }) => prompt) };
 }
 
+test("a maths team says that it runs programs, so a run checks the sandbox first", () => {
+  for (const form of math.forms) expect(make(math, { form }).sandbox, form).toBe(true);
+});
+
 describe.skipIf(skip)("maths", () => {
   const example = {
     task: { id: "m", kind: "math", question: "What is the square root of twelve?" },

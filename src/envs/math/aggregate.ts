@@ -46,6 +46,7 @@ export function aggregate(wording: Wording, samplers: number): Environment {
 
   return defineEnvironment<State>({
     name: "math",
+    sandbox: true,
     turns: 1,
     accepts,
     start: (task) => ({ task, reasonings: [], computations: [], ruling: null }),

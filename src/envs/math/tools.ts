@@ -35,6 +35,7 @@ export function withTools(wording: Wording): Environment {
   return defineEnvironment<State>({
     name: "math",
     together: true,
+    sandbox: true,
     turns: 4,
     accepts,
     start: (task) => ({ task, computations: [], reasonings: [], agreed: false }),
