@@ -24,7 +24,7 @@ export interface Environment<S = unknown> {
   /** Whether it can play this task. In a mixture, the first environment that can does. */
   accepts?(task: Task): boolean;
   start(task: Task): S;
-  /** Checked after each turn. */
+  /** Checked before each turn. */
   done(state: S): boolean;
   /** The team's final reply, which the grader marks. */
   answer(state: S): string;
@@ -38,7 +38,7 @@ export interface Environment<S = unknown> {
 }
 
 export interface Role<S = unknown> {
-  /** Letters, digits and hyphens. */
+  /** Letters, digits, "-" and "_". */
   name: string;
   /** A string is one user message. Null skips the turn. */
   observe(state: S): Observation | string | null;

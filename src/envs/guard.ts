@@ -6,11 +6,15 @@ import { KINDS } from "../core/types.ts";
 import { asStoreFault } from "../store/workspace.ts";
 import type { Environment, Role } from "./environment.ts";
 
+/** What a role or an environment may be called. */
+export const NAME = {
+  pattern: /^[a-z][\w-]{0,39}$/i,
+  rule: 'a letter, then up to 39 letters, digits, "-" or "_"',
+};
+
 const string = z.string({ error: "must be a string" });
 const method = z.custom((value) => typeof value === "function", { error: "must be a function" });
-const name = string.regex(/^[a-z][\w-]{0,39}$/i, {
-  error: "must be a letter and then up to 39 letters, digits and hyphens",
-});
+const name = string.regex(NAME.pattern, { error: `must be ${NAME.rule}` });
 const sampling = z
   .strictObject(
     {

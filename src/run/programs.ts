@@ -5,6 +5,8 @@ import type { Listener } from "../core/events.ts";
 import { flagOf } from "../core/fields.ts";
 import { Slots } from "../core/slots.ts";
 import type { Model, Sampling, Task } from "../core/types.ts";
+import { NAME } from "../envs/guard.ts";
+import { USUAL_CALLS } from "../teams/design/allowance.ts";
 import { commandLauncher, urlVariable } from "../teams/program/command.ts";
 import { moduleLauncher } from "../teams/program/module.ts";
 import type { Launcher } from "../teams/program/program.ts";
@@ -24,9 +26,8 @@ export interface ProgramSetup {
   exploring(models: Model[], samplingOf: (role: string) => Sampling, original: (task: Task) => Task): Team;
 }
 
-const USUAL = { role: "agent", maxCalls: 64, seconds: 300, processes: 8 };
+const USUAL = { role: "agent", seconds: 300, processes: 8 };
 const MOST = { roles: 32, logLines: 200, lineLength: 500, crashes: 10 };
-const ROLE = /^[a-z][\w-]{0,39}$/i;
 
 /** Naming a program is enough to make it the team. */
 export function withProgramTeam(settings: Settings): Settings {
@@ -51,7 +52,7 @@ export async function programCast(
   const teamOf = (models: Model[], samplingOf: typeof evaluated, more: Partial<ProgramOptions> = {}): Team =>
     programTeam({
       ...{ roles, launcher, signal, ...more },
-      maxCalls: settings.maxCalls ?? USUAL.maxCalls,
+      maxCalls: settings.maxCalls ?? USUAL_CALLS,
       seconds: settings.programTimeout ?? USUAL.seconds,
       compact: settings.prompts === "compact",
       playerOf(role, asked) {
@@ -112,7 +113,8 @@ async function launch(
 
 /** A role names a folder and an environment variable, so names must differ in more than case. */
 function checkedRoles(roles: unknown, subject: string): string[] {
-  const named = Array.isArray(roles) && roles.every((role) => typeof role === "string" && ROLE.test(role));
+  const named =
+    Array.isArray(roles) && roles.every((role) => typeof role === "string" && NAME.pattern.test(role));
   if (
     named &&
     roles.length &&
@@ -120,9 +122,7 @@ function checkedRoles(roles: unknown, subject: string): string[] {
     new Set(roles.map(urlVariable)).size === roles.length
   )
     return roles;
-  throw new InputError(
-    `${subject} must give 1 to ${MOST.roles} distinct names: a letter, then up to 39 letters, digits, "-" or "_".`,
-  );
+  throw new InputError(`${subject} must give 1 to ${MOST.roles} distinct names: ${NAME.rule}.`);
 }
 
 /** Thousands of runs would repeat their warnings, so each is passed on once, and only the first `most` are. */
