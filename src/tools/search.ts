@@ -37,7 +37,7 @@ export function passagesOf(hits: Hit[]): string[] {
     .slice(0, MOST_HITS)
     .map(({ title, url, text }) => [title, url, text].filter(Boolean).join("\n"));
   // A cut may fall inside a character, and tokenisers refuse half of one.
-  return texts.map((text) => Buffer.from(text.slice(0, MOST_HIT_CHARS)).toString());
+  return texts.map((text) => text.slice(0, MOST_HIT_CHARS).toWellFormed());
 }
 
 const page = z.object({

@@ -16,7 +16,7 @@ import {
 } from "../../worlds/discovery.ts";
 import { formulaOf, INPUTS, readFormula } from "../../worlds/formula.ts";
 import { defineEnvironment, type Family, type Observation, type Role } from "../environment.ts";
-import { chat } from "../puzzle/game.ts";
+import { chat } from "../prompting.ts";
 import { coverage, readSettings, spread } from "./experiments.ts";
 
 interface State {

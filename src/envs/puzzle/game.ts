@@ -1,5 +1,5 @@
 /** What a puzzle adds to its rules so that teams can play it, and what its two forms share. */
-import type { Message, Task } from "../../core/types.ts";
+import type { Task } from "../../core/types.ts";
 import { type Puzzle, simulate } from "../../worlds/puzzle.ts";
 import type { World } from "../../worlds/world.ts";
 import type { Environment, FormOptions } from "../environment.ts";
@@ -77,11 +77,4 @@ export function commit<W extends World, A>(
   if (outcome.refused !== undefined) return { world, played, note: `Refused. ${outcome.refused}` };
   const note = puzzle.solved(outcome.end) ? "Solved." : "Played, and not yet solved.";
   return { world: outcome.end, played: [...played, ...plan], note };
-}
-
-export function chat(system: string, user: string, picture?: string): Message[] {
-  return [
-    { role: "system", content: system },
-    { role: "user", content: user, ...(picture && { images: [picture] }) },
-  ];
 }

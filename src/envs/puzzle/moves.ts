@@ -2,7 +2,8 @@
 import type { Reward } from "../../core/play.ts";
 import type { World } from "../../worlds/world.ts";
 import { defineEnvironment, type Environment, type Role } from "../environment.ts";
-import { basics, chat, commit, type Game, type Progress, type PuzzleOptions } from "./game.ts";
+import { chat } from "../prompting.ts";
+import { basics, commit, type Game, type Progress, type PuzzleOptions } from "./game.ts";
 import { pictureOf } from "./picture.ts";
 
 interface State<W, A> extends Progress<W, A> {

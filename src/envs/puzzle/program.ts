@@ -10,8 +10,8 @@ import {
   type Role,
   type Tools,
 } from "../environment.ts";
-import { ends, fenced } from "../prompting.ts";
-import { basics, chat, commit, type Game, type Progress, type PuzzleOptions } from "./game.ts";
+import { chat, ends, fenced } from "../prompting.ts";
+import { basics, commit, type Game, type Progress, type PuzzleOptions } from "./game.ts";
 import { pictureOf } from "./picture.ts";
 
 type ProgramGame<W extends World, A> = Omit<Game<W, A>, "moves">;

@@ -11,7 +11,7 @@ import {
   type Observation,
   type Role,
 } from "../environment.ts";
-import { chat } from "../puzzle/game.ts";
+import { chat } from "../prompting.ts";
 
 export interface Arm<W extends World> {
   name: string;

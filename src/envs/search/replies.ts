@@ -41,5 +41,5 @@ function labelled(text: string, label: string): string | undefined {
 
 export function clipped(text = ""): string {
   // A cut may fall inside a character, and tokenisers refuse half of one.
-  return Buffer.from(text.replace(/\s+/g, " ").trim().slice(0, MOST_QUERY_CHARS)).toString();
+  return text.replace(/\s+/g, " ").trim().slice(0, MOST_QUERY_CHARS).toWellFormed();
 }
