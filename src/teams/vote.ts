@@ -13,7 +13,7 @@ export function draftOf(reply: string | Completion, { reader, task }: Scene): Dr
 }
 
 /** Puts drafts whose answers have one value in one camp, numbered by its first member. */
-export async function intoCamps(drafts: Draft[], { reader, task }: Scene): Promise<Draft[]> {
+export async function intoCamps<D extends Draft>(drafts: D[], { reader, task }: Scene): Promise<D[]> {
   const founders: { answer: string; camp: number }[] = [];
   const campOf = async (answer: string, index: number): Promise<number> => {
     for (const founder of founders) {
@@ -22,7 +22,7 @@ export async function intoCamps(drafts: Draft[], { reader, task }: Scene): Promi
     founders.push({ answer, camp: index });
     return index;
   };
-  const sorted: Draft[] = [];
+  const sorted: D[] = [];
   for (const [index, draft] of drafts.entries()) {
     sorted.push({ ...draft, camp: draft.answer === null ? null : await campOf(draft.answer, index) });
   }
@@ -35,7 +35,7 @@ export function support(draft: Draft, drafts: Draft[]): number {
 }
 
 /** The draft with most support. Ties go to a finished draft, then a more confident one, then the first. */
-export function majority(drafts: Draft[]): Draft {
+export function majority<D extends Draft>(drafts: D[]): D {
   const lead = (a: Draft, b: Draft): number =>
     support(a, drafts) - support(b, drafts) ||
     Number(b.cutOff ?? false) - Number(a.cutOff ?? false) ||

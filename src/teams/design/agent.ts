@@ -1,4 +1,5 @@
 /** The two nodes that write: an agent, and the expert. */
+
 import type { NodeOf } from "../../core/design.ts";
 import type { Completion, Message } from "../../core/types.ts";
 import { fencedBlocks } from "../../grading/code/blocks.ts";
@@ -8,9 +9,9 @@ import type { Scene } from "../team.ts";
 import { draftOf } from "../vote.ts";
 import type { Frame, Work } from "./frame.ts";
 import { approves, tagged } from "./reading.ts";
+import { USUAL } from "./usual.ts";
 import { agentPrompt, clip, runnableFence, wordingOf } from "./wording.ts";
 
-const USUAL_TURNS = 10;
 /** Deeper JSON could overflow the stack on its way into the journal. */
 const MOST_BRACKETS = 1000;
 
@@ -18,7 +19,7 @@ type Request = { tool: Tool; input: unknown } | { problem: string };
 
 export async function runAgent(frame: Frame, node: NodeOf<"agent">): Promise<Work | null> {
   const { allowance, execution, path } = frame;
-  const { turns = USUAL_TURNS, role = "Agent" } = node;
+  const { turns = USUAL.turns, role = "Agent" } = node;
   const tools = (execution.tools ?? []).filter(({ name }) => node.tools?.includes(name));
   let messages = agentPrompt(frame, node, tools);
   if (!allowance.permits(path)) return null;

@@ -1,9 +1,11 @@
 /** Nodes that decide what runs next: the sequence, the router, the loop and the graph. */
+
 import { type Condition, type NodeOf, shapeOf } from "../../core/design.ts";
 import { modelOf } from "../drafting.ts";
 import { runAgent } from "./agent.ts";
 import type { Brief, Frame, Work } from "./frame.ts";
 import { better, holds } from "./reading.ts";
+import { USUAL } from "./usual.ts";
 import { handOn, routePrompt } from "./wording.ts";
 
 type Next = (steps: number, brief: Brief) => string | undefined;
@@ -34,12 +36,12 @@ export function runSequence(frame: Frame, { steps }: NodeOf<"sequence">): Promis
 /** The body runs once before the condition is first tested, so that there is an output to test. */
 export function runLoop(frame: Frame, node: NodeOf<"loop">): Promise<Work | null> {
   return chain(frame, (done, brief) =>
-    !done || (done < (node.iterations ?? 10) && met(node.while, frame, brief)) ? "body" : undefined,
+    !done || (done < (node.iterations ?? USUAL.loops) && met(node.while, frame, brief)) ? "body" : undefined,
   );
 }
 
 export function runGraph(frame: Frame, node: NodeOf<"graph">): Promise<Work | null> {
-  const { nodes, edges = [], finish = [], steps = 50 } = node;
+  const { nodes, edges = [], finish = [], steps = USUAL.steps } = node;
   let at = node.entry ?? Object.keys(nodes)[0];
   return chain(frame, (done, brief) => {
     if (!done) return `nodes.${at}`;

@@ -1,10 +1,12 @@
 /** Nodes that get several opinions: the ensemble, the debate and the reflection. */
+
 import { membersOf, type NodeOf, nodesOf } from "../../core/design.ts";
 import { together } from "../team.ts";
 import { intoCamps, majority, unanimous } from "../vote.ts";
 import { sceneOf } from "./agent.ts";
 import type { Brief, Frame, Work } from "./frame.ts";
 import { approves, better, similarity } from "./reading.ts";
+import { USUAL } from "./usual.ts";
 import { clip, layOut } from "./wording.ts";
 
 /** A revision more like its forerunner than this has stopped changing. */
@@ -17,7 +19,7 @@ export async function runEnsemble(frame: Frame, node: NodeOf<"ensemble">): Promi
   const opinions = await poll(frame, node, frame.brief);
   if (!opinions.length) return null;
   const agreed = opinions.length === membersOf(node).length && unanimous(opinions);
-  const winner = node.strategy === "weighted" ? heaviest(opinions, node.weights) : voteOf(opinions);
+  const winner = node.strategy === "weighted" ? heaviest(opinions, node.weights) : majority(opinions);
   frame.note(agreed ? "The members agree." : "The members do not agree.");
   const judged = node.strategy === "judge" || (node.judge && !agreed);
   return { ...(judged ? await judge(frame, opinions, { ...winner, agreed }) : winner), agreed };
@@ -26,7 +28,7 @@ export async function runEnsemble(frame: Frame, node: NodeOf<"ensemble">): Promi
 export async function runDebate(frame: Frame, node: NodeOf<"debate">): Promise<Work | null> {
   let brief = frame.brief;
   let last: Opinion[] = [];
-  for (let round = 1; round <= (node.rounds ?? 2); round++) {
+  for (let round = 1; round <= (node.rounds ?? USUAL.rounds); round++) {
     const opinions = await poll(frame, node, brief);
     if (opinions.length >= last.length) last = opinions;
     if (opinions.length < membersOf(node).length) break;
@@ -35,13 +37,13 @@ export async function runDebate(frame: Frame, node: NodeOf<"debate">): Promise<W
   }
   if (!last.length) return null;
   const agreed = last.length === membersOf(node).length && unanimous(last);
-  return { ...(await judge(frame, last, voteOf(last))), agreed };
+  return { ...(await judge(frame, last, majority(last))), agreed };
 }
 
 export async function runReflection(frame: Frame, node: NodeOf<"reflection">): Promise<Work | null> {
   let work = await frame.run("solver", frame.brief);
   let base = frame.brief;
-  for (let iteration = 0; work && iteration < (node.iterations ?? 2); iteration++) {
+  for (let iteration = 0; work && iteration < (node.iterations ?? USUAL.revisions); iteration++) {
     const solution = layOut(base, [work]);
     const critique = await frame.run("critic", { ...solution, reviewing: true });
     if (!critique) break;
@@ -79,11 +81,7 @@ async function poll(frame: Frame, node: NodeOf<"ensemble" | "debate">, brief: Br
   const opinions = outputs.flatMap((work, member) =>
     work ? [{ ...work, member, by: `Member ${member + 1}` }] : [],
   );
-  return (await intoCamps(opinions, sceneOf(frame))) as Opinion[];
-}
-
-function voteOf(opinions: Opinion[]): Work {
-  return majority(opinions) as Opinion;
+  return intoCamps(opinions, sceneOf(frame));
 }
 
 /** Any answer outweighs none. Without answers, the heaviest member wins. */

@@ -1,4 +1,5 @@
 /** What a node of a design looks like in a drawing: its words, and the arrows among its children. */
+
 import {
   type Condition,
   childrenOf,
@@ -7,6 +8,7 @@ import {
   type NodeOf,
   type Placed,
 } from "../../../src/core/design.ts";
+import { USUAL } from "../../../src/teams/design/usual.ts";
 import { counted, titled } from "../format.ts";
 
 /** Its ends are children's fields, such as `steps[0]`, or the hub. */
@@ -119,16 +121,16 @@ export function aboutOf(node: Design): string {
     case "ensemble":
       return counted(membersOf(node).length, "member");
     case "debate":
-      return counted(node.rounds ?? 2, "round");
+      return counted(node.rounds ?? USUAL.rounds, "round");
     case "reflection":
-      return `up to ${counted(node.iterations ?? 2, "revision")}`;
+      return `up to ${counted(node.iterations ?? USUAL.revisions, "revision")}`;
     case "router":
       return node.by === "model" ? "a model chooses" : "by rule";
     case "loop":
-      return `up to ${counted(node.iterations ?? 10, "time")}`;
+      return `up to ${counted(node.iterations ?? USUAL.loops, "time")}`;
     case "graph":
       return node.finish?.length
         ? `ends at ${node.finish.join(" or ")}`
-        : `up to ${counted(node.steps ?? 50, "step")}`;
+        : `up to ${counted(node.steps ?? USUAL.steps, "step")}`;
   }
 }
