@@ -7,7 +7,7 @@ import { FAMILIES } from "./registry.ts";
 
 type Wanted = Omit<FormOptions, "form"> & { form?: string };
 
-export const MODULE = /\.[cm]?[jt]s$/i;
+const MODULE = /\.[cm]?[jt]s$/i;
 
 /** Undefined unless the team is a module, or built-in names with commas between them. */
 export async function loadEnvironments(team: string, wanted: Wanted): Promise<Environment[] | undefined> {

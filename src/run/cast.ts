@@ -35,7 +35,7 @@ export interface Cast {
 
 type Given = Omit<Supplies, "search"> & Pick<Parts, "environment" | "signal" | "onEvent">;
 
-export const DRAFTING_TEAMS = ["debate", "single", "vote"];
+const DRAFTING_TEAMS = ["debate", "single", "vote"];
 
 /** Undefined for the debate and its baselines. */
 export async function loadCast(settings: Settings, given: Given): Promise<Cast | undefined> {

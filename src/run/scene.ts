@@ -18,7 +18,7 @@ import type { Scene } from "../teams/team.ts";
 /** What becomes of a team's wish for the expert: a reply, "later" if it is too weak, or "never". */
 export type Gate = (plea: Plea & { need: number }) => Promise<ExpertReply | "later" | "never">;
 
-export interface Stage {
+interface Setup {
   task: Task;
   hint?: string;
   lessons?: RecalledLesson[];
@@ -44,17 +44,17 @@ export class JournalledScene implements Scene {
     usage: { input: 0, output: 0 },
     cuts: { replies: 0, prompts: 0 },
   };
-  readonly #stage: Stage;
+  readonly #setup: Setup;
   #gate: Gate | undefined;
 
-  constructor(stage: Stage) {
-    this.task = stage.task;
-    this.hint = stage.hint;
-    this.lessons = stage.lessons;
-    this.reader = stage.reader;
-    this.seed = deriveSeed(stage.seed, stage.task.id);
-    this.#stage = stage;
-    this.#gate = stage.gate;
+  constructor(setup: Setup) {
+    this.task = setup.task;
+    this.hint = setup.hint;
+    this.lessons = setup.lessons;
+    this.reader = setup.reader;
+    this.seed = deriveSeed(setup.seed, setup.task.id);
+    this.#setup = setup;
+    this.#gate = setup.gate;
   }
 
   async generate(
@@ -92,7 +92,7 @@ export class JournalledScene implements Scene {
   }
 
   probe(request: unknown): unknown {
-    if (this.#stage.probe) return this.#stage.probe(request);
+    if (this.#setup.probe) return this.#setup.probe(request);
     throw new InputError(`Task ${this.task.id} has no hidden world to probe. Use a generator's tasks.`);
   }
 
@@ -115,7 +115,7 @@ export class JournalledScene implements Scene {
     request: unknown,
     call: (seed: number, signal: AbortSignal) => Promise<S>,
   ): Promise<S> {
-    const { finished, record, signal } = this.#stage;
+    const { finished, record, signal } = this.#setup;
     const key = `${name}#${digest(request)}`;
     const earlier = finished.get(key);
     if (earlier) return earlier as S;

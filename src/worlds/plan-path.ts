@@ -15,20 +15,20 @@ export const planPathPuzzle: Puzzle<Grid, Step> = {
   format: STEP_FORMAT,
   cap: 10_000,
   show(world) {
-    const { room, walker, goal } = survey(world);
+    const { room, walker, goal } = layoutOf(world);
     const grid = world.rows.map((row) => [...row].map((sign) => LETTERS[sign]).join(" ")).join("\n");
     return `${grid}\nS is at (${room.place(walker).join(", ")}) and G is at (${room.place(goal).join(", ")}).`;
   },
   board: ({ rows }) => ({ rows }),
   read: readSteps,
   apply(world, step) {
-    const { room, walker, goal } = survey(world);
+    const { room, walker, goal } = layoutOf(world);
     const next = room.beside(walker, step);
     return next < 0 ? null : placed(room, next, goal);
   },
   solved: ({ rows }) => rows.some((row) => row.includes("+")),
   solve(world) {
-    const { room, walker, goal } = survey(world);
+    const { room, walker, goal } = layoutOf(world);
     const distances = distancesFrom(room, goal);
     const plan: Step[] = [];
     for (let cell = walker; cell !== goal; ) {
@@ -58,7 +58,7 @@ export function longestWalk(size: number): number {
   return Math.max(2 * size, Math.ceil(0.4 * size * size));
 }
 
-export function survey({ rows }: Grid): { room: Room; walker: number; goal: number } {
+export function layoutOf({ rows }: Grid): { room: Room; walker: number; goal: number } {
   const room = new Room(rows);
   return { room, walker: room.cells.search(/[@+]/), goal: room.cells.search(/[.+]/) };
 }

@@ -25,8 +25,8 @@ export interface Puzzle<W extends World, A> {
   generator: WorldGenerator<W>;
 }
 
-/** `positions` has the position after each action. A plan with any fault is refused whole. */
-export type Outcome<W> = { positions: W[]; end: W; refused?: undefined } | { refused: string };
+/** A plan with any fault is refused whole. */
+type Simulation<W> = { end: W; refused?: undefined } | { refused: string };
 
 /** `spent` actions of the cap are already used. */
 export function simulate<W extends World, A>(
@@ -34,17 +34,15 @@ export function simulate<W extends World, A>(
   start: W,
   plan: A[],
   spent = 0,
-): Outcome<W> {
+): Simulation<W> {
   if (spent + plan.length > puzzle.cap) return { refused: `It goes over the cap of ${puzzle.cap} actions.` };
-  const positions: W[] = [];
   let end = start;
-  for (const action of plan) {
+  for (const [index, action] of plan.entries()) {
     const next = puzzle.apply(end, action);
-    if (!next) return { refused: `Action ${positions.length + 1}, ${JSON.stringify(action)}, is illegal.` };
-    positions.push(next);
+    if (!next) return { refused: `Action ${index + 1}, ${JSON.stringify(action)}, is illegal.` };
     end = next;
   }
-  return { positions, end };
+  return { end };
 }
 
 export function puzzleType<W extends World, A>(puzzle: Puzzle<W, A>): WorldType<W> {

@@ -36,6 +36,7 @@ export const queensPuzzle: Puzzle<Grid, Square> = {
     patience: 1000,
     drawer(dials) {
       const sizes = dials.range("size", [4, 8], [4, MOST_SIZE]);
+      // The usual upper end is half of each board's size, and 0 stands for that.
       const [least, most] = dials.range("fixed", [1, 0], [1, sizes[0] - 1]);
       return (random) => {
         const size = drawFrom(sizes, random);

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { liveWorkflow } from "../../src/core/design.ts";
 import { Fault } from "../../src/core/errors.ts";
-import { approves, formatOf } from "../../src/teams/design/reading.ts";
+import { approves, formatMarks } from "../../src/teams/design/reading.ts";
 import { single } from "../../src/teams/drafting.ts";
 import { pythonTool } from "../../src/tools/python.ts";
 import { searchTool, searxng } from "../../src/tools/search.ts";
@@ -47,7 +47,7 @@ describe("agents and sequences", () => {
   });
 
   test("format signals ask for a box that holds a value", () => {
-    const format = (text) => formatOf({ text, answer: "read" }, { ...TASK, kind: "math" });
+    const format = (text) => formatMarks({ text, answer: "read" }, { ...TASK, kind: "math" });
     expect(format("<delivery>Done.</delivery> \\boxed{4}")).toEqual({ delivery: true, answer: true });
     for (const text of ["\\boxed{answer}", "\\boxed{}", "4"]) expect(format(text).answer).toBe(false);
   });

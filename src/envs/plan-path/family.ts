@@ -1,4 +1,4 @@
-import { longestWalk, planPathPuzzle as puzzle, survey } from "../../worlds/plan-path.ts";
+import { layoutOf, longestWalk, planPathPuzzle as puzzle } from "../../worlds/plan-path.ts";
 import type { Grid } from "../../worlds/puzzle.ts";
 import type { Family } from "../environment.ts";
 import { bearing, COMPASS_OPTIONS, openLine } from "../puzzle/compass.ts";
@@ -12,7 +12,7 @@ export const planPath: Family = puzzleFamily({
     source,
     prize: (world, plan) => (plan.length === puzzle.solve(world)?.length ? 1.5 : 1),
     potential(world) {
-      const { room, walker, goal } = survey(world);
+      const { room, walker, goal } = layoutOf(world);
       return -room.manhattan(walker, goal);
     },
   },
@@ -22,7 +22,7 @@ export const planPath: Family = puzzleFamily({
     options: () => COMPASS_OPTIONS,
     near: (world) => openLine(puzzle, world),
     view(world) {
-      const { room, walker, goal } = survey(world);
+      const { room, walker, goal } = layoutOf(world);
       return `${openLine(puzzle, world)}\nGoal: ${bearing(room, walker, goal)}`;
     },
     turns: ({ rows }) => longestWalk(rows.length),
@@ -30,7 +30,7 @@ export const planPath: Family = puzzleFamily({
 });
 
 function source(world: Grid): string {
-  const { room, walker, goal } = survey(world);
+  const { room, walker, goal } = layoutOf(world);
   return `import json
 from collections import deque
 

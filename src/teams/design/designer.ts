@@ -8,7 +8,7 @@ import { designerPrompt, manual, SHORT_MANUAL } from "./designer-prompt.ts";
 import type { WorkflowOptions } from "./frame.ts";
 import { designGrammar, type Grammar, type GrammarOptions } from "./grammar.ts";
 import { parseDesign } from "./parse.ts";
-import { formatOf } from "./reading.ts";
+import { formatMarks } from "./reading.ts";
 import { clip, isCompact } from "./wording.ts";
 import { runWorkflow, toolNames, type WorkflowOutcome } from "./workflow.ts";
 
@@ -82,7 +82,7 @@ export function designedTeam(options: DesignerOptions): DesignedTeam {
 
 function unexecuted(task: Task, { attempts, design }: Proposal): WorkflowOutcome {
   const log = design ? [] : [{ path: "", text: "The designer wrote no valid design." }];
-  const workflow = { attempts, design, runs: [], log, format: formatOf(null, task) };
+  const workflow = { attempts, design, runs: [], log, format: formatMarks(null, task) };
   return { reply: "", alone: "", rounds: [], workflow };
 }
 

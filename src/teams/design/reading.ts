@@ -56,7 +56,7 @@ export function similarity(a: string, b: string): number {
 }
 
 /** Only the final reply counts, so neither an echoed prompt nor a losing voter earns anything. */
-export function formatOf(work: Work | null, task: Task): WorkflowTrace["format"] {
+export function formatMarks(work: Work | null, task: Task): WorkflowTrace["format"] {
   const text = work?.text ?? "";
   return { delivery: deliveryOf(text) !== null, answer: Boolean(work?.answer) && isInForm(text, task) };
 }

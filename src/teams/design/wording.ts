@@ -62,11 +62,7 @@ export function routePrompt(frame: Frame, options: string[]): Message[] {
 }
 
 /** Adds paragraphs to a prompt's one system message, and to its last message. */
-export function amend(
-  messages: Message[],
-  system: (string | undefined)[],
-  last: (string | undefined)[],
-): Message[] {
+function amend(messages: Message[], system: (string | undefined)[], last: (string | undefined)[]): Message[] {
   const join = (parts: (string | undefined)[]): string => parts.filter(Boolean).join("\n\n");
   const turns = messages.filter(({ role }) => role !== "system");
   const content = join([messages.find(({ role }) => role === "system")?.content, ...system]);

@@ -18,7 +18,7 @@ import { runGraph, runLoop, runRouter, runSequence } from "./flow.ts";
 import type { Brief, Execution, Frame, Work, WorkflowOptions } from "./frame.ts";
 import { runDebate, runEnsemble, runReflection } from "./panels.ts";
 import { parseDesign } from "./parse.ts";
-import { formatOf } from "./reading.ts";
+import { formatMarks } from "./reading.ts";
 
 export type WorkflowOutcome = Outcome & { workflow: WorkflowTrace };
 
@@ -50,7 +50,7 @@ export async function runWorkflow(
   const reply = work?.text ?? "";
   const helped = execution.advice && execution.advice.kind !== "declined";
   const { runs, log } = allowance;
-  const workflow = { attempts: [], design, runs, log, format: formatOf(work, scene.task) };
+  const workflow = { attempts: [], design, runs, log, format: formatMarks(work, scene.task) };
   return { reply, alone: helped ? undefined : reply, rounds: [], workflow };
 }
 

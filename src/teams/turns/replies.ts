@@ -104,7 +104,8 @@ function choiceIn(text: string, choices: string[]): string | undefined {
       .toLowerCase()
       .replace(/[^\p{L}\p{N}]+/gu, " ")
       .trim()} `;
-  const named = choices.filter((choice) => words(text).includes(words(choice)));
+  const said = words(text);
+  const named = choices.filter((choice) => said.includes(words(choice)));
   return choices.find((choice) => choice === text.trim()) ?? (named.length === 1 ? named[0] : undefined);
 }
 

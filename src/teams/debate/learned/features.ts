@@ -3,7 +3,7 @@ import type { Draft } from "../../../core/episode.ts";
 import { deriveSeed } from "../../../core/random.ts";
 import { mean } from "../../../core/stats.ts";
 import type { Task } from "../../../core/types.ts";
-import { coverage, hedges, overlap, type Reading, readText, repetition } from "./text.ts";
+import { coverage, hedges, overlap, type Reading, readingOf, repetition } from "./text.ts";
 
 /** Named `family:detail`. Values are of the order of 1, and a feature that does not apply is absent. */
 export type Features = Map<string, number>;
@@ -34,8 +34,8 @@ export function familyOf(feature: string): string {
 }
 
 export function situationOf(task: Task, drafts: Draft[]): Situation {
-  const question = readText(task.question);
-  const team = drafts.map((draft, agent): Member => ({ ...readText(draft.text), draft, agent }));
+  const question = readingOf(task.question);
+  const team = drafts.map((draft, agent): Member => ({ ...readingOf(draft.text), draft, agent }));
   const camps = [...new Set(drafts.flatMap(({ camp }) => camp ?? []))];
   const candidates = camps.map((camp) => {
     const members = team.filter(({ draft }) => draft.camp === camp);
@@ -78,7 +78,7 @@ function candidateFeatures(task: Task, question: Reading, members: Member[], tea
 /** A choice is read as its option's text. */
 function statedAnswer({ kind, choices }: Task, answer: string): Stated {
   const option = kind === "choice" && answer.length === 1 ? choices?.[answer.charCodeAt(0) - 65] : undefined;
-  return option === undefined ? readText(answer) : { ...readText(option), letter: answer };
+  return option === undefined ? readingOf(answer) : { ...readingOf(option), letter: answer };
 }
 
 function answerValues(task: Task, question: Reading, answer: Stated): Values {

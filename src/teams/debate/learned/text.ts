@@ -15,7 +15,7 @@ export interface Reading {
   numbers: Set<number>;
 }
 
-export function readText(whole: string): Reading {
+export function readingOf(whole: string): Reading {
   const half = MOST_CHARACTERS / 2;
   const text = (
     whole.length > MOST_CHARACTERS ? `${whole.slice(0, half)} ${whole.slice(-half)}` : whole
