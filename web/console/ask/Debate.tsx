@@ -2,9 +2,9 @@
 import type { ReactNode } from "react";
 import type { Task } from "../../../src/core/types.ts";
 import type { TaskEvent } from "../../../src/server/api.ts";
+import { Chances } from "../../shared/trace/Bars.tsx";
 import { AgentName, DraftText } from "../../shared/trace/Drafts.tsx";
-import { Bar, Stop } from "../../shared/trace/Rounds.tsx";
-import { numbered } from "../../shared/ui.tsx";
+import { Stop } from "../../shared/trace/Stop.tsx";
 
 type Call = Extract<TaskEvent, { name: string }>;
 
@@ -36,12 +36,5 @@ export function Debate({ task, calls }: { task: Task; calls: Call[] }): ReactNod
 
 function CallView({ task, call }: { task: Task; call: Call }): ReactNode {
   if (call.type === "draft") return <DraftText task={task} draft={{ ...call, camp: null }} />;
-  if (!call.probabilities) return <p className="small muted">Its choice could not be read.</p>;
-  return (
-    <div className="bars">
-      {numbered(call.choices).map(([index, label]) => (
-        <Bar key={index} label={label.trim()} share={call.probabilities?.[index] ?? 0} />
-      ))}
-    </div>
-  );
+  return <Chances labels={call.choices.map((choice) => choice.trim())} probabilities={call.probabilities} />;
 }

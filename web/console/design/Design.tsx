@@ -6,7 +6,7 @@ import { messageOf } from "../../../src/core/errors.ts";
 import type { Task } from "../../../src/core/types.ts";
 import type { TaskRequest } from "../../../src/server/api.ts";
 import { Empty, Fold } from "../../shared/ui.tsx";
-import { designText } from "../../shared/workflow/Workflow.tsx";
+import { designJson } from "../../shared/workflow/Workflow.tsx";
 import { Asking, type Submit } from "../ask/Asking.tsx";
 import { Editor, PageHead, type PageProps, SUBMIT_KEYS, useAction } from "../parts.tsx";
 import { EXAMPLES } from "./examples.ts";
@@ -34,7 +34,7 @@ export function Design(props: PageProps): ReactNode {
 
 function Revision(props: { design: Designed; task: Task; tools: string[]; submit: Submit }): ReactNode {
   const { design, task, tools, submit } = props;
-  const [text, setText] = useState(() => designText(design));
+  const [text, setText] = useState(() => designJson(design));
   const { busy, problem, run } = useAction();
   const { question, images, prose, kind } = task;
   const send = (): void =>

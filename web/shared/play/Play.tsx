@@ -6,7 +6,7 @@ import type { Board, Play } from "../../../src/core/play.ts";
 import type { Task } from "../../../src/core/types.ts";
 import { counted, oneLine, titled } from "../format.ts";
 import { useKeys } from "../hooks.ts";
-import { Stop } from "../trace/Rounds.tsx";
+import { Stop } from "../trace/Stop.tsx";
 import { Badge, numbered } from "../ui.tsx";
 import { BoardView } from "./Board.tsx";
 import { BRIEF, Deferred, type Go, GoView, goesOf } from "./Moves.tsx";

@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { sum } from "../../../src/core/stats.ts";
 import type { StageReport } from "../../../src/run/report/types.ts";
 import { counted, titled } from "../format.ts";
-import { Bar } from "../trace/Rounds.tsx";
+import { Bar } from "../trace/Bars.tsx";
 import { Card } from "../ui.tsx";
 
 type Counts = Record<string, number>;

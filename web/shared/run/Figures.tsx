@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import type { PolicyResult } from "../../../src/learn/policy/train.ts";
 import type { Summary } from "../../../src/run/summary.ts";
 import { counted, percent, short, whole } from "../format.ts";
-import { Bar } from "../trace/Rounds.tsx";
+import { Bar } from "../trace/Bars.tsx";
 import { Card, numbered, Problem } from "../ui.tsx";
 
 export function Figure({

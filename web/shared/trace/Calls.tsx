@@ -8,7 +8,7 @@ import { Code } from "../text/Code.tsx";
 import { Images } from "../text/Images.tsx";
 import { Prose } from "../text/Prose.tsx";
 import { Fold, numbered } from "../ui.tsx";
-import { Stop } from "./Rounds.tsx";
+import { Stop } from "./Stop.tsx";
 
 export type Call = ModelStep | ToolStep;
 
@@ -16,7 +16,6 @@ export type Call = ModelStep | ToolStep;
 const SOURCES = new Map([
   ["code", "python"],
   ["program", "python"],
-  ["sql", "sql"],
 ]);
 
 /** In the order of their names, which is that of a debate's rounds and of a program's calls. */
@@ -69,7 +68,7 @@ export function CallFold({
   if (call.type === "tool") {
     return (
       <Fold title={`Tool: ${call.tool}`} opened={opened}>
-        <Fields name="Input" value={call.input} />
+        <Fields name="Input" value={call.input} language={call.tool === "sql" ? "sql" : ""} />
         <Fields name="Result" value={call.output} />
       </Fold>
     );
@@ -102,7 +101,8 @@ function Said({ role, content, images }: Omit<Message, "role"> & { role: string 
 }
 
 /** An object's fields stand apart, since a program inside JSON is one unreadable line. */
-function Fields({ name, value }: { name: string; value: unknown }): ReactNode {
+function Fields(props: { name: string; value: unknown; language?: string }): ReactNode {
+  const { name, value, language = "" } = props;
   const isObject = typeof value === "object" && value !== null && !Array.isArray(value);
   const filled = isObject ? Object.entries(value).filter(([, inner]) => (inner ?? "") !== "") : [];
   const fields: [string, unknown][] = filled.length ? filled : [["", value]];
@@ -110,7 +110,7 @@ function Fields({ name, value }: { name: string; value: unknown }): ReactNode {
     <div key={field}>
       <h4>{field ? `${name}: ${field}` : name}</h4>
       {typeof inner === "string" ? (
-        <Code source={inner || "(empty)"} language={SOURCES.get(field) ?? ""} />
+        <Code source={inner || "(empty)"} language={SOURCES.get(field) ?? language} />
       ) : (
         <Code source={JSON.stringify(inner ?? null, null, 2)} language="json" />
       )}

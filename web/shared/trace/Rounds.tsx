@@ -1,30 +1,12 @@
 import type { ReactNode } from "react";
 import type { Action, Decision, Round } from "../../../src/core/episode.ts";
 import type { Task } from "../../../src/core/types.ts";
+import { actionText } from "../../../src/teams/debate/actions.ts";
 import { wholePercent } from "../format.ts";
 import { Badge, numbered, Verdict } from "../ui.tsx";
+import { Chances } from "./Bars.tsx";
 import { AgentName, Drafts, DraftText } from "./Drafts.tsx";
-
-interface StopProps {
-  title: string;
-  aside?: ReactNode;
-  /** It is happening now. */
-  live?: boolean;
-  children?: ReactNode;
-}
-
-/** One stop on a trace's timeline. */
-export function Stop({ title, aside, live, children }: StopProps): ReactNode {
-  return (
-    <section className="stop stack tight" data-live={live}>
-      <header className="row">
-        <h3>{title}</h3>
-        {aside}
-      </header>
-      {children}
-    </section>
-  );
-}
+import { Stop } from "./Stop.tsx";
 
 export function Rounds({ task, rounds }: { task: Task; rounds: Round[] }): ReactNode {
   return numbered(rounds).map(([index, round]) => (
@@ -69,15 +51,7 @@ function Decided(props: { task: Task; agent: number; decision: Decision; actions
       <AgentName agent={props.agent}>
         <Badge tone={taken.type === "defer" ? "expert" : "accent"}>{nameOf(taken)}</Badge>
       </AgentName>
-      {probabilities ? (
-        <div className="bars">
-          {numbered(props.actions).map(([index, action]) => (
-            <Bar key={index} label={nameOf(action)} share={probabilities[index] ?? 0} />
-          ))}
-        </div>
-      ) : (
-        <p className="small muted">Its choice could not be read.</p>
-      )}
+      <Chances labels={props.actions.map(nameOf)} probabilities={probabilities} />
       {created && (
         <>
           <h4 className="spread">
@@ -91,19 +65,6 @@ function Decided(props: { task: Task; agent: number; decision: Decision; actions
   );
 }
 
-/** Its colour follows the action that its label names. */
-export function Bar({ label, share }: { label: string; share: number }): ReactNode {
-  return (
-    <>
-      <span>{label}</span>
-      <span className="bar" data-action={label}>
-        <i style={{ width: `${share * 100}%` }} />
-      </span>
-      <span className="muted">{wholePercent(share)}</span>
-    </>
-  );
-}
-
 function nameOf(action: Action): string {
-  return action.type === "eval" ? `EVAL ${action.agent + 1}` : action.type.toUpperCase();
+  return actionText(action, 1);
 }

@@ -10,7 +10,8 @@ import { Badge, Fold, Problem, Verdict } from "../ui.tsx";
 import { Workflow } from "../workflow/Workflow.tsx";
 import { CallStops, Calls } from "./Calls.tsx";
 import { Question } from "./Question.tsx";
-import { Rounds, Stop } from "./Rounds.tsx";
+import { Rounds } from "./Rounds.tsx";
+import { Stop } from "./Stop.tsx";
 
 export function TraceView({ trace, simulated }: { trace: Trace; simulated?: boolean }): ReactNode {
   const { episode, steps } = trace;

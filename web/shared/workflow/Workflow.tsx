@@ -17,7 +17,7 @@ import { counted } from "../format.ts";
 import { Code } from "../text/Code.tsx";
 import { Prose } from "../text/Prose.tsx";
 import { type Call, CallFold, callsIn } from "../trace/Calls.tsx";
-import { Stop } from "../trace/Rounds.tsx";
+import { Stop } from "../trace/Stop.tsx";
 import { Badge, Fold, numbered, Problem } from "../ui.tsx";
 import { Graph, STATES, type Standing } from "./Graph.tsx";
 import { nameOf } from "./wiring.ts";
@@ -32,7 +32,7 @@ interface Props {
   editor?: ReactNode;
 }
 
-export function designText(design: Design): string {
+export function designJson(design: Design): string {
   return `${JSON.stringify(design, null, 2)}\n`;
 }
 
@@ -108,7 +108,7 @@ function Execution({ design, ...props }: Props & { design: Design }): ReactNode 
     const unfinished = live === "working" ? "running" : (live ?? "stopped");
     return { state: status === "running" ? unfinished : status, visits: own.length };
   };
-  const href = `data:application/json,${encodeURIComponent(designText(design).toWellFormed())}`;
+  const href = `data:application/json,${encodeURIComponent(designJson(design).toWellFormed())}`;
   return (
     <Stop
       title={runs.length ? "The workflow" : "The design"}
@@ -179,7 +179,7 @@ function NodeTrace(props: Props & { placed: Placed; runs: NodeRun[]; standing: S
         </div>
       ))}
       <Fold title="Its part of the design" opened={!runs.length}>
-        <Code source={designText(node)} language="json" />
+        <Code source={designJson(node)} language="json" />
       </Fold>
     </section>
   );

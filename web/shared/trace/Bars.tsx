@@ -1,0 +1,29 @@
+import type { ReactNode } from "react";
+import { wholePercent } from "../format.ts";
+import { numbered } from "../ui.tsx";
+
+/** An agent's chance of taking each action. */
+export function Chances(props: { labels: string[]; probabilities: number[] | null }): ReactNode {
+  const { labels, probabilities } = props;
+  if (!probabilities) return <p className="small muted">Its choice could not be read.</p>;
+  return (
+    <div className="bars">
+      {numbered(labels).map(([index, label]) => (
+        <Bar key={index} label={label} share={probabilities[index] ?? 0} />
+      ))}
+    </div>
+  );
+}
+
+/** Its colour follows the action that its label names. */
+export function Bar({ label, share }: { label: string; share: number }): ReactNode {
+  return (
+    <>
+      <span>{label}</span>
+      <span className="bar" data-action={label}>
+        <i style={{ width: `${share * 100}%` }} />
+      </span>
+      <span className="muted">{wholePercent(share)}</span>
+    </>
+  );
+}
