@@ -55,11 +55,13 @@ export async function startVllm({ model, args = [], env }: VllmOptions): Promise
   const usual = `--host 127.0.0.1 --port ${port} --dtype float32 --enforce-eager`.split(" ");
   const command = [python, "-m", "vllm.entrypoints.openai.api_server", "--model", model, ...usual, ...args];
   const child = spawn("sh", ["-c", TETHER, "vllm", ...command], {
-    // Gloo would otherwise listen on the address of the machine's name.
     env: {
       ...process.env,
       ...{ VLLM_CPU_KVCACHE_SPACE: "2", VLLM_NO_USAGE_STATS: "1" },
+      // Gloo would otherwise listen on the address of the machine's name.
       ...{ VLLM_HOST_IP: "127.0.0.1", GLOO_SOCKET_IFNAME: "lo" },
+      // The install compiles nothing, so the first start must keep the bytecode of what it imports.
+      PYTHONDONTWRITEBYTECODE: "",
       ...env,
     },
     detached: true,
