@@ -1,8 +1,10 @@
 /** One command's dealings with the terminal: progress on stderr, results on stdout, and Ctrl-C. */
+import { fstatSync, writeFileSync } from "node:fs";
 import { constants } from "node:os";
 import { Fault, InputError, messageOf } from "../core/errors.ts";
 import type { ConferEvent } from "../core/events.ts";
 import { printable } from "../core/printable.ts";
+import { fullDisk } from "../core/staging.ts";
 import type { Parts } from "../run/rig.ts";
 import { figuresLine } from "./format.ts";
 import { Progress } from "./progress.ts";
@@ -34,6 +36,9 @@ export class Session {
   /** Sets the exit status: 1 for a fault, 2 for bad input, and 128 plus the signal for an interruption. */
   async run(work: () => Promise<void>): Promise<void> {
     for (const signal of ["SIGINT", "SIGTERM"] as const) process.on(signal, () => this.#interrupt(signal));
+    process.stdout.prependListener("error", (error) => this.#loseOutput(error));
+    // Progress that cannot be shown is no reason to stop the work.
+    process.stderr.on("error", () => {});
     try {
       await work();
     } catch (error) {
@@ -52,10 +57,29 @@ export class Session {
   /** Prints a result, as JSON or as text. One with failed tasks makes the command fail. */
   print(result: object, text: () => string): void {
     this.#progress.clear();
-    process.stdout.write(`${this.options.json ? JSON.stringify(result, null, 2) : printable(text())}\n`);
+    this.#write(`${this.options.json ? JSON.stringify(result, null, 2) : printable(text())}\n`);
     if (!("failed" in result && result.failed)) return;
     process.exitCode = 1;
     this.#offerResume();
+  }
+
+  #write(text: string): void {
+    try {
+      // Node's own stream to a file takes a short write for a whole one, so a disk could fill unnoticed.
+      if (fstatSync(process.stdout.fd).isFile()) writeFileSync(process.stdout.fd, text);
+      else process.stdout.write(text);
+    } catch (error) {
+      this.#loseOutput(error);
+    }
+  }
+
+  #loseOutput(error: unknown): never {
+    // A reader such as `head` may leave before the output ends.
+    if ((error as NodeJS.ErrnoException).code === "EPIPE") process.exit();
+    const full = fullDisk(error, "standard output");
+    this.say(`error: ${full?.message ?? `Cannot write standard output: ${messageOf(error)}.`}`);
+    this.#offerResume();
+    process.exit(1);
   }
 
   #show(event: ConferEvent): void {

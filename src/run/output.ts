@@ -4,6 +4,7 @@ import { access, constants, mkdir, realpath, rename, rm, stat } from "node:fs/pr
 import { dirname, extname } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { Fault, InputError, messageOf } from "../core/errors.ts";
+import { flush, fullDisk, stageFor } from "../core/staging.ts";
 import { filesAt } from "../data/folders.ts";
 
 type Row = Record<string, unknown>;
@@ -56,14 +57,15 @@ export async function writeText(
   // Renaming would replace a device or a pipe, such as /dev/stdout, so those are written in place.
   const special = (await stat(path).catch(() => undefined))?.isFile() === false;
   const target = await real(path);
-  const partial = special ? path : `${target}.${process.pid}.partial`;
+  const partial = special ? path : await stageFor(target);
   try {
     await pipeline(pieces, createWriteStream(partial));
-    if (!special) await rename(partial, target);
+    if (!special) await flush(partial).then(() => rename(partial, target));
   } catch (error) {
     if (!special) await rm(partial, { force: true });
     if (!(error instanceof Error && "syscall" in error)) throw error;
-    throw new Fault("store", `Cannot write ${path}: ${error.message}.`, { cause: error });
+    const message = `Cannot write ${path}: ${error.message}.`;
+    throw fullDisk(error, path) ?? new Fault("store", message, { cause: error });
   }
 }
 

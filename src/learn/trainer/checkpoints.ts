@@ -1,8 +1,9 @@
 /** One phase's checkpoints: `step-N` while it runs, and `final` once it has finished. */
-import { mkdir, open, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { z } from "zod";
 import { InputError, messageOf } from "../../core/errors.ts";
+import { flush, fullDisk } from "../../core/staging.ts";
 
 const STATE = "trainer.json";
 const FINAL = "final";
@@ -47,14 +48,21 @@ export class Checkpoints {
     const stage = join(this.folder, PARTIAL);
     const path = join(this.folder, state.finished ? FINAL : `step-${state.step}`);
     const earlier = await this.#names();
-    await this.#onDisk(() => rm(stage, { recursive: true, force: true }));
-    await saveWeights(stage);
-    await this.#onDisk(async () => {
-      await writeFile(join(stage, STATE), `${JSON.stringify(state, null, 2)}\n`);
-      for (const name of await readdir(stage)) await flush(join(stage, name));
-      await rename(stage, path);
-      for (const name of earlier) await rm(join(this.folder, name), { recursive: true, force: true });
-    });
+    const clearStage = (): Promise<void> => rm(stage, { recursive: true, force: true });
+    await this.#onDisk(clearStage);
+    try {
+      await saveWeights(stage);
+      await this.#onDisk(async () => {
+        await writeFile(join(stage, STATE), `${JSON.stringify(state, null, 2)}\n`);
+        for (const name of await readdir(stage)) await flush(join(stage, name));
+        await rename(stage, path);
+        for (const name of earlier) await rm(join(this.folder, name), { recursive: true, force: true });
+      });
+    } catch (error) {
+      // The room is needed to record how the run ended.
+      await clearStage().catch(() => {});
+      throw fullDisk(error, this.folder) ?? error;
+    }
     return { ...state, path };
   }
 
@@ -74,15 +82,8 @@ export class Checkpoints {
     try {
       return await work();
     } catch (cause) {
-      const fix = "Use a writable folder with room.";
-      throw new InputError(`Cannot keep checkpoints in ${this.folder}: ${messageOf(cause)}. ${fix}`, {
-        cause,
-      });
+      const message = `Cannot keep checkpoints in ${this.folder}: ${messageOf(cause)}. Use a writable folder.`;
+      throw fullDisk(cause, this.folder) ?? new InputError(message, { cause });
     }
   }
-}
-
-async function flush(path: string): Promise<void> {
-  const file = await open(path, "r+");
-  await file.sync().finally(() => file.close());
 }

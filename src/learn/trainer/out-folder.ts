@@ -1,8 +1,9 @@
 /** The folder that a user names for the result. It may hold other files, which stay. */
 import { constants, existsSync } from "node:fs";
-import { access, mkdir, mkdtemp, readdir, realpath, rename, rm, stat } from "node:fs/promises";
+import { access, mkdir, readdir, realpath, rename, rm, stat } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { InputError, messageOf } from "../../core/errors.ts";
+import { flush, fullDisk, stageFor } from "../../core/staging.ts";
 
 export const ADAPTER_CONFIG = "adapter_config.json";
 const MODEL_WEIGHTS = /^(pytorch_)?model(-\d+-of-\d+)?\.(safetensors|bin)(\.index\.json)?$/;
@@ -48,11 +49,13 @@ export async function writeOut(
       cause,
     });
   };
-  await mkdir(out, { recursive: true }).catch(refuse);
-  const stage = await mkdtemp(resolve(out, ".saving-")).catch(refuse);
+  const stage = await stageFor(resolve(out, ".saving"));
   try {
+    await mkdir(stage, { recursive: true }).catch(refuse);
     await write(stage);
     await moveFiles(stage, out).catch(refuse);
+  } catch (error) {
+    throw fullDisk(error, out) ?? error;
   } finally {
     await rm(stage, { recursive: true, force: true });
   }
@@ -60,6 +63,7 @@ export async function writeOut(
 
 async function moveFiles(stage: string, out: string): Promise<void> {
   const fresh = await readdir(stage);
+  for (const name of fresh) await flush(join(stage, name));
   for (const name of fresh) await rename(join(stage, name), join(out, name));
   const stale = (await readdir(out)).filter((name) => MODEL_WEIGHTS.test(name) && !fresh.includes(name));
   for (const name of stale) await rm(join(out, name));
