@@ -12,6 +12,9 @@ export type Python = typeof runPython;
 export const CASE_SECONDS = 10;
 /** A program that loops would otherwise take its full time on each of hundreds of cases. */
 const MOST_STOPS = 4;
+/** Absolute or relative, whichever is larger: the usual rule of contests. */
+const TOLERANCE = 1e-6;
+const NUMBER = /^-?\d+(?:\.\d+)?(?:e[-+]?\d+)?$/i;
 
 export function runCase(
   python: Python,
@@ -44,6 +47,22 @@ export function sameText(a: string, b: string, { io }: CodeBrief): boolean {
   }
 }
 
+/** As `sameText`, but where a stream should hold a real number, one that is close to it will do. */
+export function meets(output: string, expected: string, brief: CodeBrief): boolean {
+  if (sameText(output, expected, brief)) return true;
+  if (brief.io === "call") return false;
+  const [given = [], wanted = []] = [output, expected].map((text) => collapsed(text).split(" "));
+  return given.length === wanted.length && wanted.every((word, at) => isNear(given[at] ?? "", word));
+}
+
+/** Whole numbers stay exact: a share of a large one would hide an answer that is off by one. */
+function isNear(given: string, wanted: string): boolean {
+  if (given === wanted) return true;
+  if (!NUMBER.test(given) || !NUMBER.test(wanted) || !wanted.includes(".")) return false;
+  const [value, target] = [Number(given), Number(wanted)];
+  return Number.isFinite(target) && Math.abs(value - target) <= TOLERANCE * Math.max(1, Math.abs(target));
+}
+
 export async function gradeCases(
   python: Python,
   pred: string,
@@ -54,7 +73,7 @@ export async function gradeCases(
   let first: string | undefined;
   for (const [index, { input, output }] of cases.entries()) {
     const { ok, stdout, error = "" } = await runCase(python, pred, brief, input);
-    if (ok && sameText(stdout, output, brief)) passes++;
+    if (ok && meets(stdout, output, brief)) passes++;
     else first ??= `test ${index + 1}: ${ok ? "wrong output" : error.slice(error.lastIndexOf("\n") + 1)}`;
     if (error.startsWith("Stopped ") && ++stops === MOST_STOPS) break;
   }
