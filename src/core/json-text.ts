@@ -48,7 +48,7 @@ export function parseExactly(text: string): unknown {
 }
 
 /** The position after the quote that closes the string at `start`, or the end of the text. */
-function stringEnd(text: string, start: number): number {
+export function stringEnd(text: string, start: number): number {
   for (let at = text.indexOf('"', start + 1); at >= 0; at = text.indexOf('"', at + 1)) {
     let slashes = 0;
     while (text[at - 1 - slashes] === "\\") slashes++;

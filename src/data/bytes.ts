@@ -49,7 +49,7 @@ export async function readWhole(file: DataFile): Promise<Buffer> {
   let total = 0;
   for await (const chunk of readBytes(file)) {
     total += chunk.length;
-    if (total > LIMITS.heldBytes) {
+    if (Math.max(total, file.size) > LIMITS.heldBytes) {
       throw new InputError(
         `${file.path} is over the limit of ${megabytes(LIMITS.heldBytes)} for its format. ` +
           "Save it as CSV, JSONL or Parquet without gzip.",

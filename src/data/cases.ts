@@ -3,6 +3,7 @@ import { InputError, messageOf } from "../core/errors.ts";
 import { jsonParts, parseExactly } from "../core/json-text.ts";
 import type { Case } from "../core/types.ts";
 import { type Fields, isBlank } from "./fields.ts";
+import { withinLimits } from "./json-shape.ts";
 import { listOf, unpacked } from "./lists.ts";
 import { unpickledText } from "./pickle.ts";
 import { isRecord } from "./row.ts";
@@ -46,7 +47,7 @@ function layoutOf(fields: Fields): ((fields: Fields) => Cases) | undefined {
 /** APPS's `{inputs, outputs, fn_name}`, or a list of `{input, output}`. */
 function oneColumn(fields: Fields): Cases {
   const tests = fields.value("tests") ?? {};
-  const text = typeof tests === "string" ? tests.trim() : JSON.stringify(tests);
+  const text = typeof tests === "string" ? withinLimits(tests.trim()) : JSON.stringify(tests);
   if (text.startsWith("["))
     return { hidden: listed(JSON.parse(text), namedFunction(fields)), called: namedFunction(fields) };
   const parts = jsonParts(text);
@@ -70,7 +71,8 @@ function liveCodeBench(fields: Fields): Cases {
   const read = (value: unknown): Case[] => {
     if (isBlank(value)) return [];
     if (typeof value !== "string") return listed(value, called);
-    return listed(JSON.parse(value.trimStart().startsWith("[") ? value : unpickledText(value)), called);
+    const json = value.trimStart().startsWith("[") ? value : unpickledText(value);
+    return listed(JSON.parse(withinLimits(json)), called);
   };
   const { public_test_cases, private_test_cases } = fields.row.values;
   return { hidden: read(private_test_cases), shown: read(public_test_cases), called };
@@ -123,8 +125,9 @@ export function stdinCase(input: string, output: string): Case {
 }
 
 function callCase(input: string, output: string): Case {
-  if (!Array.isArray(parseExactly(input))) throw new Error("a call's input must be a list of arguments");
-  parseExactly(output);
+  if (!Array.isArray(parseExactly(withinLimits(input))))
+    throw new Error("a call's input must be a list of arguments");
+  parseExactly(withinLimits(output));
   return { input, output };
 }
 

@@ -48,7 +48,7 @@ function optionList(fields: Fields, value: unknown): Options {
   if (isRecord(value) && Array.isArray(value.text)) {
     return {
       texts: value.text.map(text),
-      numbered: Array.isArray(value.label) && `${value.label[0]}` === "1",
+      numbered: Array.isArray(value.label) && [1, "1"].includes(value.label[0]),
     };
   }
   if (isRecord(value)) {

@@ -49,7 +49,7 @@ function referenceOf(fields: Fields): string {
 
 function entryPointOf(fields: Fields, tests: string[], reference: string): string | undefined {
   const given = fields.text("entry_point").trim();
-  if (given && !/^[\p{L}_][\p{L}\p{N}_]*$/u.test(given)) {
+  if (given && !/^[\p{L}_][\p{L}\p{N}_]{0,200}$/u.test(given)) {
     throw fields.error("the entry point must be the name of a Python function.");
   }
   if (given) return given;
@@ -72,7 +72,7 @@ function defines(source: string, name: string | undefined): boolean {
 function testProgram(fields: Fields, tests: string[], entryPoint: string | undefined): string {
   const { test_imports, test_setup_code } = fields.row.values;
   const preamble = [...(listOf(test_imports) ?? [test_imports]), test_setup_code].filter(
-    (part) => !isBlank(part),
+    (part) => typeof part === "string" && !isBlank(part),
   );
   const checks = tests.join("\n");
   const uncalled = defines(checks, "check") && !/^(if __name__.*\n\s+)?check\(/m.test(checks);

@@ -1,4 +1,4 @@
-import { parse } from "csv-parse";
+import { type Parser, parse } from "csv-parse";
 import { InputError } from "../core/errors.ts";
 import type { DataFile } from "./bytes.ts";
 import { findHeader, HEADER_SEARCH, type Header, isFilled, type Line } from "./header.ts";
@@ -121,8 +121,11 @@ function pushParser({ separator, spaced }: Dialect): PushParser {
     ltrim: spaced,
     relax_column_count: true,
     relax_quotes: true,
+    // One more than the limit is enough to refuse a row, and a line of separators fills no memory.
+    ignore_last_delimiters: LIMITS.columns + 1,
     on_record: (record) => void records.push(record),
   });
+  expectAnyWidth(parser);
   // With these relaxed rules the one possible fault is an open quote, which the `end` callback receives.
   parser.on("error", () => {});
   return {
@@ -130,4 +133,10 @@ function pushParser({ separator, spaced }: Dialect): PushParser {
     end: () =>
       new Promise((done) => parser.end((error?: Error) => done({ records, failed: Boolean(error) }))),
   };
+}
+
+/** The parser builds an error for each row that is not as wide as the first, only to drop it. That is slow. */
+function expectAnyWidth(parser: Parser): void {
+  const { state } = parser as Parser & { state: { record: string[] } };
+  Object.defineProperty(state, "expectedRecordLength", { get: () => state.record.length, set: () => {} });
 }

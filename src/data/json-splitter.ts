@@ -1,4 +1,5 @@
 import { InputError } from "../core/errors.ts";
+import { excessOf } from "./json-shape.ts";
 import { LIMITS, rowTooLong } from "./limits.ts";
 
 const HAS_CASES = /"(?:input_output|inputs|test_input|(?:public|private)_test(?:s|_cases))" ?:/;
@@ -21,6 +22,7 @@ export class JsonSplitter {
   #inString = false;
   #escaped = false;
   #depth = 0;
+  #values = 0;
   #held = "";
   #where = "";
   #limit: number = LIMITS.rowChars;
@@ -39,6 +41,7 @@ export class JsonSplitter {
       if (this.#depth > 0 || !this.#held) continue;
       yield { text: this.#held, where: this.#where };
       this.#held = "";
+      this.#values = 0;
       this.#limit = LIMITS.rowChars;
     }
   }
@@ -91,10 +94,9 @@ export class JsonSplitter {
         this.#escaped = char === "\\" && !this.#escaped;
       } else if (char === '"') this.#inString = true;
       else if (char === "\n") this.#line++;
-      else if (char === "{" || char === "[") {
-        if (++this.#depth > LIMITS.nesting) {
-          throw new InputError(`${this.#where}: the row nests deeper than the limit of ${LIMITS.nesting}.`);
-        }
+      else if (char === "{" || char === "[" || char === ",") {
+        const excess = excessOf(char === "," ? this.#depth : ++this.#depth, ++this.#values);
+        if (excess) throw new InputError(`${this.#where}: the row ${excess}.`);
       } else if ((char === "}" || char === "]") && --this.#depth === 0) return at + 1;
     }
     return text.length;

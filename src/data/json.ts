@@ -7,7 +7,7 @@ import { isRecord, type Row } from "./row.ts";
 import { readText } from "./text.ts";
 
 const WRAPPERS = ["data", "rows", "examples", "questions", "tasks", "items", "records"];
-const LONG_INTEGER = /[:,[] ?-?\d{16}/;
+const LONG_INTEGER = /[:,[]\s*-?\d{16}/;
 const ODDITY = /-?\d[\d.eE+-]*|NaN|-?Infinity|,(?=\s*[}\]])/g;
 
 /** JSONL, a JSON array, or an object that holds such an array under a name like `data`. */

@@ -23,7 +23,8 @@ export function writtenKey(fields: Fields): Key | undefined {
 function writtenAnswers(fields: Fields): string[] {
   const value = fields.value("answer");
   // Quizzes keep the key in "correct", and files of results keep a verdict there.
-  if (fields.column("answer") === "correct" && /^(true|false)$/i.test(`${value}`)) return [];
+  const isVerdict = typeof value !== "object" && /^(true|false)$/i.test(String(value));
+  if (fields.column("answer") === "correct" && isVerdict) return [];
   // Only a list of quoted items is unpacked from text: "[1, 2]" is an interval.
   const list = typeof value === "string" && !/^\s*\[\s*["']/.test(value) ? undefined : listOf(value);
   if (!list) return [fields.textOf(value, "answer")];

@@ -8,6 +8,8 @@ export const LIMITS = {
   /** A JSON row of test cases, and its packed cases once inflated. A contest's inputs run to megabytes each. */
   casesChars: 256 * MB,
   nesting: 64,
+  /** In one row of JSON, counted by its commas and opening brackets. */
+  values: 8_000_000,
   /** Excel's own limits, so that anything a spreadsheet exports is read. */
   columns: 16_384,
   emptyRows: 1_048_576,
@@ -29,12 +31,26 @@ export function megabytes(bytes: number): string {
   return `${Math.round(bytes / MB)} MB`;
 }
 
-export function checkExpansion(path: string, packed: number, unpacked: number): void {
-  if (unpacked <= Math.max(LIMITS.unpackedBytes, packed * LIMITS.expansion)) return;
+export function checkExpansion(
+  path: string,
+  packed: number,
+  unpacked: number,
+  allowed: number = LIMITS.unpackedBytes,
+): void {
+  if (unpacked <= Math.max(allowed, packed * LIMITS.expansion)) return;
   throw new InputError(
-    `${path} unpacks to more than ${megabytes(LIMITS.unpackedBytes)} and ${LIMITS.expansion} times its ` +
+    `${path} unpacks to more than ${megabytes(allowed)} and ${LIMITS.expansion} times its ` +
       "own size, which is the limit. If it is real data, save it as uncompressed CSV or JSONL.",
   );
+}
+
+/** Counts the text of a file's rows. Workbooks and Parquet store a string once, however many cells show it. */
+export function textMeter(file: { path: string; size: number }): (chars: number) => void {
+  let total = 0;
+  return (chars) => {
+    total += chars;
+    checkExpansion(file.path, file.size, total, LIMITS.heldBytes);
+  };
 }
 
 export function rowTooLong(where: string, limit: number = LIMITS.rowChars): InputError {

@@ -1,3 +1,5 @@
+import { withinLimits } from "./json-shape.ts";
+
 const ITEM = /\s*(?:'([^'\\]*(?:\\.[^'\\]*)*)'|"([^"\\]*(?:\\.[^"\\]*)*)"|(-?[\d.]+))\s*,?/sy;
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", r: "\r", "\\": "\\", "'": "'", '"': '"' };
 
@@ -13,7 +15,7 @@ export function unpacked(value: unknown): unknown {
   const text = value.trim();
   if (!/^[[{]/.test(text)) return value;
   try {
-    return JSON.parse(text);
+    return JSON.parse(withinLimits(text));
   } catch {
     return pythonList(text) ?? value;
   }
@@ -27,13 +29,16 @@ function pythonList(text: string): string[] | undefined {
     const match = ITEM.exec(text);
     if (!match) return undefined;
     items.push(
-      (match[1] ?? match[2] ?? match[3] ?? "").replace(/\\(x[\da-f]{2}|u[\da-f]{4}|.)/gs, character),
+      (match[1] ?? match[2] ?? match[3] ?? "").replace(
+        /\\(x[\da-f]{2}|u[\da-f]{4}|U00(?:0[\da-f]|10)[\da-f]{4}|.)/gs,
+        character,
+      ),
     );
   }
   return items;
 }
 
 function character(written: string, code: string): string {
-  if (code.length > 1) return String.fromCharCode(Number.parseInt(code.slice(1), 16));
+  if (code.length > 1) return String.fromCodePoint(Number.parseInt(code.slice(1), 16));
   return ESCAPES[code] ?? written;
 }

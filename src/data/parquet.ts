@@ -1,21 +1,32 @@
+import { brotliDecompressSync, gunzipSync } from "node:zlib";
 import {
   type AsyncBuffer,
   asyncBufferFromFile,
+  type Compressors,
   parquetMetadataAsync,
   parquetReadObjects,
   parquetSchema,
   type RowGroup,
 } from "hyparquet";
-import { compressors } from "hyparquet-compressors";
+import { decompressZstd, compressors as usual } from "hyparquet-compressors";
 import { InputError, messageOf } from "../core/errors.ts";
 import { formatOf } from "../core/images.ts";
 import { type DataFile, readWhole } from "./bytes.ts";
-import { LIMITS, megabytes } from "./limits.ts";
+import { LIMITS, megabytes, textMeter } from "./limits.ts";
 import { columnName } from "./names.ts";
+import { heldBytes } from "./parquet-size.ts";
 import { isRecord, type Row } from "./row.ts";
 
 /** Much of CodeContests' bulk, which nothing uses. */
 const UNREAD = "incorrect_solutions";
+
+/** A page gets the room that it declares and no more. The library's own would grow to fit a bomb. */
+const compressors: Compressors = {
+  ...usual,
+  GZIP: (packed, length) => gunzipSync(packed, { maxOutputLength: length || 1 }),
+  BROTLI: (packed, length) => brotliDecompressSync(packed, { maxOutputLength: length || 1 }),
+  ZSTD: (packed, length) => decompressZstd(packed, new Uint8Array(length)),
+};
 
 /** Holds one row group at a time, which is the unit that Parquet compresses. */
 export async function* readParquet(source: DataFile): AsyncGenerator<Row> {
@@ -24,9 +35,10 @@ export async function* readParquet(source: DataFile): AsyncGenerator<Row> {
     const metadata = await parquetMetadataAsync(file);
     const names = parquetSchema(metadata).children.map(({ element }) => element.name);
     const columns = names.filter((name) => name !== UNREAD);
+    const count = textMeter(source);
     let number = 0;
     for (const group of metadata.row_groups) {
-      checkSize(source.path, group);
+      await checkSize(source.path, file, group);
       const range = { rowStart: number, rowEnd: number + Number(group.num_rows) };
       for (const row of await parquetReadObjects({
         file,
@@ -38,7 +50,7 @@ export async function* readParquet(source: DataFile): AsyncGenerator<Row> {
       })) {
         const where = `${source.path}, row ${++number}`;
         const values: Row["values"] = {};
-        for (const name of Object.keys(row)) values[columnName(name)] = plain(row[name]);
+        for (const name of Object.keys(row)) values[columnName(name)] = plain(row[name], count);
         yield { where, values };
       }
     }
@@ -55,12 +67,10 @@ async function randomAccess(source: DataFile): Promise<AsyncBuffer> {
   return new Uint8Array(await readWhole(source)).buffer;
 }
 
-function checkSize(path: string, group: RowGroup): void {
-  const read = group.columns.filter((column) => column.meta_data?.path_in_schema[0] !== UNREAD);
-  const unpacked = read.reduce((sum, c) => sum + Number(c.meta_data?.total_uncompressed_size ?? 0), 0);
-  // Repeated values take no room in the file, but each needs a slot of eight bytes once it is read.
-  const slots = Number(group.num_rows) * group.columns.length * 8;
-  if (Math.max(unpacked, slots) <= LIMITS.heldBytes) return;
+async function checkSize(path: string, file: AsyncBuffer, group: RowGroup): Promise<void> {
+  const columns = group.columns.flatMap(({ meta_data }) => meta_data ?? []);
+  const read = columns.filter(({ path_in_schema }) => path_in_schema[0] !== UNREAD);
+  if ((await heldBytes(file, read, Number(group.num_rows), LIMITS.heldBytes)) <= LIMITS.heldBytes) return;
   throw new InputError(
     `${path} has a row group that unpacks to more than the limit of ${megabytes(LIMITS.heldBytes)}. ` +
       "Write it again with a smaller row_group_size.",
@@ -68,15 +78,16 @@ function checkSize(path: string, group: RowGroup): void {
 }
 
 /** The value as JSON would hold it. Bytes that are no image are text, which old writers do not mark. */
-function plain(value: unknown): unknown {
+function plain(value: unknown, count: (chars: number) => void): unknown {
+  if (typeof value === "string" || value instanceof Uint8Array) count(value.length);
   if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : `${value}`;
   if (typeof value !== "object") return Number.isNaN(value) ? null : value;
   if (value instanceof Date) return value.toISOString().replace("T00:00:00.000Z", "");
-  if (Array.isArray(value)) return value.map(plain);
+  if (Array.isArray(value)) return value.map((item) => plain(item, count));
   if (value instanceof Uint8Array) {
     const bytes = Buffer.from(value.buffer, value.byteOffset, value.length);
     return formatOf(bytes) ? `data:;base64,${bytes.toString("base64")}` : bytes.toString();
   }
   if (!isRecord(value) || ArrayBuffer.isView(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, plain(inner)]));
+  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, plain(inner, count)]));
 }

@@ -7,9 +7,9 @@ import { withParagraphs } from "./hotpot.ts";
 import { withImages } from "./images.ts";
 import type { Role } from "./names.ts";
 import { readRows } from "./rows.ts";
-import { sample } from "./sample.ts";
+import { takeWhile } from "./sample.ts";
 import { isSqlRow, sqlRow } from "./spider.ts";
-import { type FileStyle, fileStyle, STYLE_ROWS } from "./style.ts";
+import { type FileStyle, StyleSample } from "./style.ts";
 
 export interface DataOptions {
   /** Gives every row this kind, instead of the one detected. */
@@ -66,15 +66,22 @@ export function exampleReader(files: string[], options: DataOptions): () => Asyn
 }
 
 async function styleOf(file: string, options: DataOptions, mapping: Mapping): Promise<FileStyle> {
-  const rows = (await sample(readRows(file, options), STYLE_ROWS)).map((row) => new Fields(row, mapping));
-  if (!rows[0]) {
+  const sample = new StyleSample();
+  const unseen = new Set(Object.keys(mapping) as Role[]);
+  let first: Fields | undefined;
+  await takeWhile(readRows(file, options), (row) => {
+    const fields = new Fields(row, mapping);
+    first ??= fields;
+    for (const role of unseen) if (fields.column(role) !== undefined) unseen.delete(role);
+    sample.add(fields);
+    return !sample.full;
+  });
+  if (!first) {
     throw new InputError(
       `${file} has no rows of data. A table needs a header with at least one row below it.`,
     );
   }
   // A misspelt answer column would otherwise pass as a file without keys.
-  for (const role of Object.keys(mapping) as Role[]) {
-    if (rows.every((fields) => fields.column(role) === undefined)) throw rows[0].missing(role);
-  }
-  return fileStyle(rows);
+  for (const role of unseen) throw first.missing(role);
+  return sample.style;
 }

@@ -17,7 +17,8 @@ const FOLDERS = ["database", "test_database", "dev_databases", "train_databases"
 const schemas = new LRUCache<string, string>({ max: 256 });
 
 export function isSqlRow({ row: { values } }: Fields): boolean {
-  return typeof values.db_id === "string" || SQLITE_FILE.test(String(values.database ?? "").trim());
+  const { db_id, database } = values;
+  return typeof db_id === "string" || (typeof database === "string" && SQLITE_FILE.test(database.trim()));
 }
 
 /** A reference that does not compile is no key: the task runs ungraded, and `warning` says why. */
@@ -46,7 +47,7 @@ export async function sqlRow(fields: Fields, dataFile: string): Promise<Body & {
 
 async function databasePath(fields: Fields, dataFile: string): Promise<string> {
   const { db_id, database } = fields.row.values;
-  const name = tidy(String(db_id ?? database));
+  const name = tidy(String(typeof db_id === "string" ? db_id : database));
   const places = SQLITE_FILE.test(name)
     ? [name]
     : [...FOLDERS.map((folder) => `${folder}/${name}/${name}.sqlite`), `${name}.sqlite`];

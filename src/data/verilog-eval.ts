@@ -50,5 +50,6 @@ export function verilogRow(fields: Fields): Body {
 /** The testbench's own copy of the reference, whose helpers leave their names free for a design. */
 function privateCopy(design: string): string {
   const nameOf = (module: string): string => (module === TOP ? REFERENCE : `${REFERENCE}_${module}`);
-  return modulesIn(design).reduce((source, module) => renamed(source, module, nameOf(module)), design);
+  const modules = new Set(modulesIn(design));
+  return design.replace(/\w+/g, (word) => (modules.has(word) ? nameOf(word) : word));
 }

@@ -10,6 +10,10 @@ export interface Cell {
 
 type Shown = "date" | "time" | "percent" | "number";
 
+/** Excel's own limits: the characters of a format, and the day after 31 December 9999. */
+const LONGEST_FORMAT = 255;
+const END_OF_DAYS = 2_958_466;
+
 /** Turns cells into the text that a person meant: dates as ISO dates, and 25% as "25%" and not 0.25. */
 export async function cellReader(parts: Parts, date1904: boolean): Promise<(cell: Cell) => string> {
   const strings = await sharedStrings(parts);
@@ -54,14 +58,16 @@ async function sharedStrings(parts: Parts): Promise<string[]> {
 }
 
 async function cellStyles(parts: Parts): Promise<Shown[]> {
-  const formats: Record<number, string | undefined> = { ...SSF.get_table() };
+  const builtIn = Object.entries(SSF.get_table());
+  const formats = new Map(builtIn.map(([id, format]) => [Number(id), shownAs(format)]));
   const styles: Shown[] = [];
   let inCellStyles = false;
   await parts.visit("xl/styles.xml", {
     open(tag, { numFmtId, formatCode }) {
-      if (tag === "numFmt") formats[Number(numFmtId)] = formatCode;
+      if (tag === "numFmt")
+        formats.set(Number(numFmtId), shownAs(formatCode?.slice(0, LONGEST_FORMAT) ?? ""));
       else if (tag === "cellXfs") inCellStyles = true;
-      else if (tag === "xf" && inCellStyles) styles.push(shownAs(formats[Number(numFmtId)] ?? ""));
+      else if (tag === "xf" && inCellStyles) styles.push(formats.get(Number(numFmtId)) ?? "number");
     },
     close(tag) {
       if (tag === "cellXfs") inCellStyles = false;
@@ -71,17 +77,19 @@ async function cellStyles(parts: Parts): Promise<Shown[]> {
 }
 
 function shownAs(format: string): Shown {
-  const symbols = format.slice(0, 255).replace(/"[^"]*"|\\.|\[[^\]]*\]/g, "");
+  const symbols = format.replace(/"[^"]*"|\\.|\[[^\]]*\]/g, "");
   if (SSF.is_date(format)) return /[dy]|mmm/i.test(symbols) ? "date" : "time";
   return symbols.includes("%") ? "percent" : "number";
 }
 
 function numberText(text: string, shown: Shown, date1904: boolean): string {
   const value = Number(text);
+  if (!Number.isFinite(value)) return text;
   // Excel shows 15 digits; the rest is binary noise, as in 0.30000000000000004.
   const rounded = (x: number): string => `${Number(x.toPrecision(15))}`;
   if (shown === "percent") return `${rounded(value * 100)}%`;
-  if (shown === "number" || value < 0) return /^-?\d+$/.test(text) ? text : rounded(value);
+  if (shown === "number" || value < 0 || value >= END_OF_DAYS)
+    return /^-?\d+$/.test(text) ? text : rounded(value);
   const clock = Math.round(value * 86_400) % 60 === 0 ? "mm" : "mm:ss";
   if (shown === "time") return SSF.format(`[h]:${clock}`, value);
   return SSF.format(Number.isInteger(value) ? "yyyy-mm-dd" : `yyyy-mm-dd hh:${clock}`, value, { date1904 });

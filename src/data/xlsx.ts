@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { InputError, messageOf } from "../core/errors.ts";
 import type { DataFile } from "./bytes.ts";
 import { findHeader, HEADER_SEARCH, type Header, isFilled, type Line } from "./header.ts";
-import { LIMITS } from "./limits.ts";
+import { LIMITS, rowTooLong, textMeter } from "./limits.ts";
 import type { Row, RowOptions } from "./row.ts";
 import { sample } from "./sample.ts";
 import { tableRows } from "./table.ts";
@@ -30,7 +30,7 @@ export async function* readXlsx(file: DataFile, options: RowOptions): AsyncGener
     }
     if (!best) return;
     const label = sheets.length > 1 ? `${file.path}, sheet "${best.sheet.name}"` : file.path;
-    yield* tableRows(label, sheetLines(parts, best.sheet, textOf), best.header);
+    yield* tableRows(label, sheetLines(parts, best.sheet, metered(file, textOf)), best.header);
   } catch (error) {
     if (error instanceof InputError) throw error;
     throw new InputError(`${file.path} is a damaged workbook (${messageOf(error)}). Save it again.`);
@@ -62,12 +62,26 @@ async function readWorkbook(parts: Parts): Promise<{ sheets: Sheet[]; date1904: 
 }
 
 function candidates(path: string, sheets: Sheet[], wanted: string | undefined): Sheet[] {
-  if (wanted === undefined) return sheets.filter((sheet) => !sheet.hidden);
+  if (wanted === undefined) {
+    // A part counts once towards the limit on unpacking, so it is searched once, however many sheets name it.
+    const parts = new Set<string>();
+    const isNew = (part: string): boolean => !parts.has(part) && Boolean(parts.add(part));
+    return sheets.filter(({ hidden, part }) => !hidden && isNew(part.toLowerCase()));
+  }
   const fold = (name: string): string => name.trim().toLowerCase();
   const sheet = sheets.find(({ name }) => fold(name) === fold(wanted)) ?? sheets[Number(wanted) - 1];
   if (sheet) return [sheet];
   const names = sheets.map(({ name }) => `"${name}"`).join(", ");
   throw new InputError(`${path} has no sheet "${wanted}". Give --sheet one of ${names}.`);
+}
+
+function metered(file: DataFile, textOf: (cell: Cell) => string): (cell: Cell) => string {
+  const count = textMeter(file);
+  return (cell) => {
+    const text = textOf(cell);
+    count(text.length);
+    return text;
+  };
 }
 
 async function* sheetLines(parts: Parts, sheet: Sheet, textOf: (cell: Cell) => string): AsyncGenerator<Line> {
@@ -94,14 +108,19 @@ async function* sheetLines(parts: Parts, sheet: Sheet, textOf: (cell: Cell) => s
       else if (tag === "f") cell.formula = true;
       else if (tag === "c") place(line.cells, column, textOf(cell));
       else if (tag !== "row") runs.close(tag, text);
-      else if (line.cells.some(isFilled)) ready.push(line);
+      else if (line.cells.some(isFilled)) ready.push(checked(line, parts.path));
     },
   });
   for await (const _ of pieces) yield* ready.splice(0);
 }
 
+function checked(line: Line, path: string): Line {
+  if (line.cells.reduce((chars, cell) => chars + cell.length, 0) <= LIMITS.rowChars) return line;
+  throw rowTooLong(`${path}, row ${line.number}`);
+}
+
 function columnIndex(reference: string): number {
-  const letters = /^[A-Z]*/.exec(reference)?.[0] ?? "";
+  const letters = /^[A-Z]{0,4}/.exec(reference)?.[0] ?? "";
   return [...letters].reduce((index, letter) => index * 26 + letter.charCodeAt(0) - 64, 0) - 1;
 }
 

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { strToU8, zipSync } from "fflate";
 import { parquetWriteBuffer } from "hyparquet-writer";
 import { openDataset } from "../../src/data/dataset.ts";
 import { jsonl, tempFolder } from "../helpers/files.ts";
@@ -24,6 +25,20 @@ export async function shown(name, content, options) {
 export function parquet(rows, options) {
   const columnData = Object.keys(rows[0]).map((name) => ({ name, data: rows.map((row) => row[name]) }));
   return new Uint8Array(parquetWriteBuffer({ columnData, ...options }));
+}
+
+/** A workbook of the given answer cells, for what spreadsheets write and the test library does not. */
+export function handmade(cells, { settings = "", parts = {} } = {}) {
+  const text = (value) => `<x:c t="inlineStr"><x:is><x:t>${value}</x:t></x:is></x:c>`;
+  const rows = [text("question") + text("answer"), ...cells.map((cell) => text("q") + cell)];
+  const files = {
+    "xl/workbook.xml": `<workbook>${settings}<sheets><sheet name="S" r:id="r1"/></sheets></workbook>`,
+    "xl/_rels/workbook.xml.rels": '<Relationships><Relationship Id="r1" Target="/xl/s.xml"/></Relationships>',
+    "xl/styles.xml": '<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs></styleSheet>',
+    "xl/s.xml": `<x:worksheet>${rows.map((row) => `<x:row>${row}</x:row>`).join("")}</x:worksheet>`,
+    ...parts,
+  };
+  return Buffer.from(zipSync(Object.fromEntries(Object.entries(files).map(([k, v]) => [k, strToU8(v)]))));
 }
 
 export const csvLine = (cells, separator = ",") =>

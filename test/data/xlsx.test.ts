@@ -1,24 +1,10 @@
 import { strToU8, zipSync } from "fflate";
 import { expect, test } from "vitest";
 import writeXlsx from "write-excel-file/node";
-import { shown } from "./helpers.ts";
+import { handmade, shown } from "./helpers.ts";
 
 const workbook = (sheets) =>
   writeXlsx(Object.entries(sheets).map(([sheet, data]) => ({ sheet, data }))).toBuffer();
-
-/** For what spreadsheets write and the test library does not. */
-function handmade(cells, { settings = "", parts = {} } = {}) {
-  const text = (value) => `<x:c t="inlineStr"><x:is><x:t>${value}</x:t></x:is></x:c>`;
-  const rows = [text("question") + text("answer"), ...cells.map((cell) => text("q") + cell)];
-  const files = {
-    "xl/workbook.xml": `<workbook>${settings}<sheets><sheet name="S" r:id="r1"/></sheets></workbook>`,
-    "xl/_rels/workbook.xml.rels": '<Relationships><Relationship Id="r1" Target="/xl/s.xml"/></Relationships>',
-    "xl/styles.xml": '<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs></styleSheet>',
-    "xl/s.xml": `<x:worksheet>${rows.map((row) => `<x:row>${row}</x:row>`).join("")}</x:worksheet>`,
-    ...parts,
-  };
-  return Buffer.from(zipSync(Object.fromEntries(Object.entries(files).map(([k, v]) => [k, strToU8(v)]))));
-}
 
 const answers = async (content, options) =>
   (await shown("a.xlsx", content, options)).map((row) => row.answer);
