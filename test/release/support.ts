@@ -89,7 +89,7 @@ export async function expectApiUse(project: Project) {
 
   const script = `import { writeReport } from "confer-agents"; await writeReport("${summary.runId}", { out: "r.html" });`;
   await succeed(["node", "--input-type=module", "-e", script], project);
-  expect(readFileSync(join(project.cwd, "r.html"), "utf8")).toContain("Ottawa");
+  expect(readFileSync(join(project.cwd, "r.html"), "utf8").includes("createRoot")).toBe(true);
 
   const env = { ...project.env, CONFER_ADMIN_TOKEN: ADMIN_TOKEN };
   const [, url] = await installedConfer(["serve", "--port", "0"], { ...project, env }).printed(

@@ -58,7 +58,7 @@ function emptyProject(name: string, node = process.execPath): Project {
     PATH: [dirname(node), process.env.PATH].join(delimiter),
     // SQLite is compiled even where a binary could be downloaded, against this Node's own headers.
     ...{ npm_config_build_from_source: "true", npm_config_nodedir: dirname(dirname(node)) },
-    ...{ CFLAGS: "-O0", CXXFLAGS: "-O0", JOBS: "2" },
+    ...{ CFLAGS: "-O0", CXXFLAGS: "-O0", JOBS: "2", PIP_COMPILE: "false" },
   };
   return { cwd, user, node, env };
 }
