@@ -3,19 +3,16 @@
  * The simulated expert answers helpdesk's training split. One greedy agent then answers SPLIT with no expert,
  * once without lessons and once for each COUNT. Choose a count on validation; run test with that count only.
  */
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { mean } from "../src/core/stats.ts";
 import { PRESETS, type RunOptions, run } from "../src/index.ts";
+import { inTempFolder } from "./support.ts";
 
 const [split, ...counts] = process.argv.slice(2);
 if ((split !== "validation" && split !== "test") || !counts.length) {
   throw new Error("Name validation or test, and then one or more lesson counts.");
 }
 
-const workspace = await mkdtemp(join(tmpdir(), "confer-lessons-"));
-const common = { ...PRESETS.helpdesk?.team, data: "helpdesk", workspace } satisfies RunOptions;
+const common = { ...PRESETS.helpdesk?.team, data: "helpdesk" } satisfies RunOptions;
 
 /** Whether each task, by id, was answered rightly. */
 async function marks(options: RunOptions): Promise<Map<string, number>> {
@@ -50,9 +47,10 @@ function gain(before: Map<string, number>, after: Map<string, number>): string {
   return `${centre.toFixed(1)} points (${(centre - margin).toFixed(1)} to ${(centre + margin).toFixed(1)})`;
 }
 
-try {
+await inTempFolder(async (workspace) => {
   const taught = await run({
     ...common,
+    workspace,
     split: "train",
     agents: 1,
     maxTokens: 1,
@@ -61,12 +59,10 @@ try {
     threshold: 0,
   });
   console.log(`The simulated expert answered ${taught.expertCalls} of ${taught.tasks} training tasks.`);
-  const without = await marks({ lessons: "off" });
+  const without = await marks({ workspace, lessons: "off" });
   console.log(`${split}, no lessons: ${scores(without)}`);
   for (const count of counts) {
-    const right = await marks({ lessons: "similar", lessonCount: Number(count) });
+    const right = await marks({ workspace, lessons: "similar", lessonCount: Number(count) });
     console.log(`${split}, ${count} lessons: ${scores(right)}; gain ${gain(without, right)}`);
   }
-} finally {
-  await rm(workspace, { recursive: true, force: true });
-}
+});

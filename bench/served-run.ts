@@ -1,16 +1,16 @@
 /** Runs the built command over generated sums, against a server in this process, and measures both. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
 import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
-import { cpus, tmpdir } from "node:os";
+import { cpus } from "node:os";
 import { join } from "node:path";
 import { json, text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { writeRows } from "../src/run/output.ts";
 import type { Summary } from "../src/run/summary.ts";
+import { inTempFolder } from "./support.ts";
 
 export interface Measured {
   calls: number;
@@ -35,8 +35,7 @@ export async function servedRun(tasks: number, delayMs: number, flags: string[])
   const traffic: Traffic = { calls: 0, open: 0, peak: 0, first: 0, last: 0, callMs: 0 };
   const server = await serve(delayMs, traffic);
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
-  const cwd = await mkdtemp(join(tmpdir(), "confer-bench-"));
-  try {
+  return inTempFolder(async (cwd) => {
     await writeRows(join(cwd, "sums.jsonl"), sums(tasks));
     const started = performance.now();
     const run = ["run", "sums.jsonl", "--model", "adder", "--base-url", url, "--out", "results.jsonl"];
@@ -49,10 +48,7 @@ export async function servedRun(tasks: number, delayMs: number, flags: string[])
       peakMegabytes: (usage.maxRSS * 1024) / 1e6,
       inFlight: { peak: traffic.peak, mean: traffic.callMs / (traffic.last - traffic.first) },
     };
-  } finally {
-    server.close();
-    await rm(cwd, { recursive: true });
-  }
+  }).finally(() => server.close());
 }
 
 function* sums(tasks: number): Generator<Record<string, unknown>> {

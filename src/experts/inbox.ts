@@ -2,7 +2,7 @@
 import type { ExpertReply } from "../core/episode.ts";
 import { messageOf } from "../core/errors.ts";
 import { InboxStore } from "../store/service/inbox.ts";
-import { Workspace } from "../store/workspace.ts";
+import { type Place, Workspace } from "../store/workspace.ts";
 import { announcer } from "./announcer.ts";
 import type { Expert, Question } from "./expert.ts";
 import { Repeater } from "./repeater.ts";
@@ -11,15 +11,14 @@ const POLL_MS = 500;
 /** Slack takes about one message a second. */
 export const ANNOUNCE_MS = 2000;
 
-export interface InboxOptions {
-  workspace: string;
+export interface InboxOptions extends Place {
   /** The environment variable that holds the URL of a webhook in Slack's format. */
   inboxWebhookEnv?: string;
   onStatus(line: string): void;
 }
 
 export async function openInboxExpert(options: InboxOptions): Promise<InboxExpert> {
-  const workspace = await Workspace.open(options.workspace);
+  const workspace = await Workspace.open(options);
   try {
     return new InboxExpert(workspace, options);
   } catch (error) {
@@ -66,9 +65,10 @@ export class InboxExpert implements Expert {
   /** The reply to a stored question, or undefined as soon as `signal` aborts. */
   wait(id: string, signal: AbortSignal): Promise<ExpertReply | undefined> {
     if (!this.#explained) {
+      const { shared, folder } = this.workspace;
+      const serving = shared ? "`confer serve` on this database" : `\`confer serve --workspace ${folder}\``;
       this.#onStatus(
-        "Questions wait in the inbox. Answer them in the console of " +
-          `\`confer serve --workspace ${this.workspace.folder}\`. They are kept if you stop and resume.`,
+        `Questions wait in the inbox. Answer them in the console of ${serving}. They are kept if you stop and resume.`,
       );
     }
     this.#explained = true;

@@ -85,11 +85,11 @@ export const splitFields = {
   evalLimit: field(count(1).optional(), "The most validation tasks and test tasks; --limit when left out"),
 };
 
-const { data, seed, workspace, out } = runFields;
+const { data, seed, workspace, database, out } = runFields;
 const { model, adapter, device, precision } = modelFields;
 const offlineFields = {
   ...{ data, model, adapter, device, precision, ...rankFields },
-  ...{ seed, workspace, out, ...trainerFields },
+  ...{ seed, workspace, database, out, ...trainerFields },
 };
 
 export const sftFields = { ...offlineFields, ...pairLossFields };

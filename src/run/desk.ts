@@ -12,6 +12,8 @@ export interface DeskOptions {
   /** The most tasks that may ever reach the expert. */
   cap: number;
   seed: number;
+  /** Throws if this process may no longer spend the cap. */
+  checkOwn(): Promise<void>;
 }
 
 /** The only way to an expert. A task is asked about once, and the cap holds across crashes. */
@@ -57,23 +59,19 @@ export class Desk {
     plea: Plea,
     signal: AbortSignal,
   ): Promise<ExpertReply | null> {
-    const { name, expert, cap, seed } = this.#options;
-    if (this.#asked.has(position)) {
-      const earlier = await this.#journal.reply(name, position);
-      if (earlier) return earlier;
-    } else {
-      if (this.#asked.size >= cap) return null;
-      this.#asked.add(position);
-      await this.#journal.putQuestion(name, position);
-    }
+    const { name, expert, cap, seed, checkOwn } = this.#options;
+    if (!this.#asked.has(position) && this.#asked.size >= cap) return null;
+    this.#asked.add(position);
+    await checkOwn();
+    const earlier = await this.#journal.putQuestion(name, position);
+    if (earlier) return earlier;
     const { part, ...wish } = plea;
     const task = part?.task ?? example.task;
     const known = expert.simulated ? example.key : undefined;
     const key = known && part ? { answer: "", solution: part.solve(known) } : known;
     const question = { ...wish, id: `${name}/${position}`, task, notes: example.notes, key };
     const reply = await this.#put({ ...question, seed: deriveSeed(seed, task.id, "expert") }, signal);
-    await this.#journal.putQuestion(name, position, reply);
-    return reply;
+    return (await this.#journal.putQuestion(name, position, reply)) ?? reply;
   }
 
   /** A person is shown a question once, however many tasks repeat it. */

@@ -1,7 +1,8 @@
 /** One recorded piece of work in a workspace: a run, or a training run with its stages. */
 import type { Dataset } from "../data/dataset.ts";
 import type { Expert } from "../experts/expert.ts";
-import { asStoreFault, Workspace } from "../store/workspace.ts";
+import type { RunStatus } from "../store/runs.ts";
+import { asStoreFault, type Place, Workspace } from "../store/workspace.ts";
 import type { Team } from "../teams/team.ts";
 import { Desk } from "./desk.ts";
 import type { Rig } from "./rig.ts";
@@ -13,41 +14,47 @@ export const USUAL_THRESHOLD = 0.5;
 interface JobOptions {
   command: string;
   resume?: string;
-  /** Of the tasks, from `survey`. */
+  /** The command has one run in a workspace, which all its processes work on together. */
+  joint?: boolean;
+  /** Of the tasks, from `survey`. For a joint run, of what its processes must have in common. */
   digest?: string;
   /** What to record, where it is more than the rig's settings. */
-  settings?: object;
+  settings?: object & Place;
 }
 
 export class Job {
   readonly id: string;
   readonly rig: Rig;
   readonly workspace: Workspace;
+  /** Throws once another process has taken the run over. */
+  readonly #checkOwn: () => Promise<void>;
 
-  private constructor(id: string, rig: Rig, workspace: Workspace) {
+  private constructor(id: string, rig: Rig, workspace: Workspace, joint = false) {
     this.id = id;
     this.rig = rig;
     this.workspace = workspace;
+    this.#checkOwn = async () => (joint ? undefined : workspace.runs.checkOwn(id));
   }
 
   /** Records the job with its settings, or takes up the one to resume, and records how it ended. */
   static async use<T extends object>(
     rig: Rig,
-    { command, resume, digest, settings = rig.settings }: JobOptions,
+    { command, resume, joint, digest, settings = rig.settings }: JobOptions,
     work: (job: Job) => Promise<T>,
   ): Promise<T> {
-    const workspace = await Workspace.open(rig.settings.workspace);
+    const workspace = await Workspace.open(settings);
     const { runs } = workspace;
     try {
       if (resume) await runs.claim(resume, settings, digest);
-      const id = resume ?? (await runs.create(command, settings, digest));
+      const id = resume ?? (await runs[joint ? "join" : "create"](command, settings, digest));
       rig.onEvent({ type: "started", runId: id });
-      const result = await work(new Job(id, rig, workspace)).catch(async (error: unknown) => {
+      const job = new Job(id, rig, workspace, joint);
+      const result = await work(job).catch(async (error: unknown) => {
         // The first error is the one to report, and a full disk would raise a second.
-        await runs.finish(id, rig.signal.aborted ? "interrupted" : "failed").catch(() => {});
+        await job.#finish(rig.signal.aborted ? "interrupted" : "failed").catch(() => {});
         throw error;
       });
-      await runs.finish(id, "failed" in result && result.failed ? "failed" : "done", result);
+      await job.#finish("failed" in result && result.failed ? "failed" : "done", result);
       return result;
     } catch (error) {
       throw asStoreFault(error);
@@ -58,7 +65,8 @@ export class Job {
 
   /** The way to the expert for one dataset. */
   desk(expert: Expert, cap: number, name: string = this.id): Promise<Desk> {
-    return Desk.open(this.workspace.journal, { name, expert, cap, seed: this.rig.settings.seed });
+    const { seed } = this.rig.settings;
+    return Desk.open(this.workspace.journal, { name, expert, cap, seed, checkOwn: this.#checkOwn });
   }
 
   run(team: Team, dataset: Dataset, overrides: Partial<RunPlan> = {}): Promise<Summary> {
@@ -86,10 +94,16 @@ export class Job {
     dataset: Dataset,
     overrides: Partial<RunPlan> = {},
   ): Promise<Summary> {
+    await this.#checkOwn();
     const runId = await this.workspace.runs.stage(this.id, name);
     const summary = await this.run(team, dataset, { runId, label: name, ...overrides });
-    await this.workspace.runs.finish(runId, summary.failed ? "failed" : "done", summary);
+    await this.#finish(summary.failed ? "failed" : "done", summary, runId);
     return summary;
+  }
+
+  async #finish(status: RunStatus, summary?: object, runId: string = this.id): Promise<void> {
+    await this.#checkOwn();
+    await this.workspace.runs.finish(runId, status, summary);
   }
 }
 

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { InputError } from "../core/errors.ts";
+import type { Place } from "../store/workspace.ts";
 import { checkOutFile } from "./output.ts";
 import { writeReport } from "./report/page.ts";
 import { inWorkspace } from "./resume.ts";
@@ -20,16 +21,16 @@ export async function checkReportFile(page: string): Promise<void> {
 /** A design goes beside the report. If one is there already, it may have been edited, so the run keeps the new one. */
 export async function keepAnswer(
   { runId, episode }: Answer,
-  { workspace = ".confer", report }: { workspace?: string; report?: string },
+  { report, ...place }: Place & { report?: string },
 ): Promise<{ report?: string; design?: string }> {
-  if (report) await writeReport(runId, { workspace, out: report });
+  if (report) await writeReport(runId, { ...place, out: report });
   const { attempts = [], design } = episode.outcome?.workflow ?? {};
   if (!design || !attempts.length) return { report };
   const beside = report?.replace(PAGE, ".design.json");
   const file =
     beside && !existsSync(beside)
       ? beside
-      : await inWorkspace(workspace, async (opened) => join(opened.folderOf(runId), "design.json"));
+      : await inWorkspace(place, async (opened) => join(opened.folderOf(runId), "design.json"));
   await mkdir(dirname(file), { recursive: true });
   await writeFile(file, `${JSON.stringify(design, null, 2)}\n`);
   return { report, design: file };

@@ -1,19 +1,24 @@
 import { isDeepStrictEqual } from "node:util";
-import type { z } from "zod";
+import { z } from "zod";
 import { InputError } from "../core/errors.ts";
-import { fields, flagOf } from "../core/fields.ts";
+import { fields, flagOf, parseSettings } from "../core/fields.ts";
 import type { RunRecord } from "../store/runs.ts";
-import { Workspace } from "../store/workspace.ts";
+import { type Place, placeOf, Workspace } from "../store/workspace.ts";
 import { listed } from "./models.ts";
+import { workspaceFields } from "./settings.ts";
 
 /** Opens a workspace that must exist already, so that a look at it never makes one. */
-export async function inWorkspace<T>(folder: string, work: (workspace: Workspace) => Promise<T>): Promise<T> {
-  if (!Workspace.exists(folder)) {
+export async function inWorkspace<T>(
+  place: string | Place,
+  work: (workspace: Workspace) => Promise<T>,
+): Promise<T> {
+  if (!Workspace.exists(place)) {
     throw new InputError(
-      `There is no workspace at ${folder}. Run from the same folder as before, or pass --workspace.`,
+      `There is no workspace at ${placeOf(place).folder}. Run from the same folder as before, or pass its ` +
+        "--workspace or --database.",
     );
   }
-  const workspace = await Workspace.open(folder);
+  const workspace = await Workspace.open(place);
   try {
     return await work(workspace);
   } finally {
@@ -21,8 +26,9 @@ export async function inWorkspace<T>(folder: string, work: (workspace: Workspace
   }
 }
 
-export async function listRuns(folder = ".confer"): Promise<RunRecord[]> {
-  return Workspace.exists(folder) ? inWorkspace(folder, ({ runs }) => runs.list()) : [];
+/** Takes a workspace's folder, or `{ database }`. */
+export async function listRuns(place: string | Place = {}): Promise<RunRecord[]> {
+  return Workspace.exists(place) ? inWorkspace(place, ({ runs }) => runs.list()) : [];
 }
 
 /**
@@ -36,8 +42,8 @@ export async function settingsFor(
   runId: string | undefined,
 ): Promise<Record<string, unknown>> {
   if (!runId) return given;
-  const workspace = String(given.workspace ?? ".confer");
-  const record = await inWorkspace(workspace, ({ runs }) => runs.get(runId));
+  const { workspace, database } = parseSettings(z.object(workspaceFields), given);
+  const record = await inWorkspace({ workspace, database }, ({ runs }) => runs.get(runId));
   if (record.command !== command) {
     throw new InputError(
       `Run ${runId} came from \`confer ${record.command}\`, so \`confer ${command}\` cannot resume it.`,

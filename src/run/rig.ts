@@ -160,9 +160,9 @@ export class Rig {
   }
 
   async #inboxExpert(): Promise<Expert> {
-    const { workspace, inboxWebhookEnv } = this.settings;
+    const { workspace, database, inboxWebhookEnv } = this.settings;
     const onStatus = (line: string): void => this.onEvent({ type: "status", line });
-    const expert = await openInboxExpert({ workspace, inboxWebhookEnv, onStatus });
+    const expert = await openInboxExpert({ workspace, database, inboxWebhookEnv, onStatus });
     this.#opened.push(expert);
     return expert;
   }

@@ -1,4 +1,4 @@
-/** Plain, serialisable settings. They are checked once, saved with each run, and hold no secret. */
+/** Plain, serialisable settings, checked once and saved with each run: all but `database`, which may hold a secret. */
 import { z } from "zod";
 import { amount, count, field, oneOf, positive, text } from "../core/fields.ts";
 import { KINDS } from "../core/types.ts";
@@ -303,6 +303,11 @@ export const workspaceFields = {
     path: "always",
     ...operational,
   }),
+  database: field(
+    text().optional(),
+    "A PostgreSQL database in place of the folder's SQLite; CONFER_DATABASE_URL when left out",
+    { value: "url", ...operational },
+  ),
 };
 
 /** What any team needs to play a dataset, in training too. */

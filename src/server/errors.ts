@@ -1,6 +1,7 @@
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import { InputError } from "../core/errors.ts";
+import { Fault, InputError } from "../core/errors.ts";
 import { Refusal, type RefusalCode } from "../service/refusal.ts";
+import { asStoreFault } from "../store/workspace.ts";
 import type { ApiError } from "./api.ts";
 
 const STATUSES: Record<RefusalCode, ContentfulStatusCode> = {
@@ -14,6 +15,7 @@ const STATUSES: Record<RefusalCode, ContentfulStatusCode> = {
   idempotency_key_reused: 422,
   rate_limit_exceeded: 429,
   team_failed: 502,
+  store_unavailable: 503,
   shutting_down: 503,
 };
 
@@ -22,6 +24,7 @@ const HEADERS: Partial<Record<RefusalCode, Record<string, string>>> = {
   // The rest of the body is never read.
   too_large: { connection: "close" },
   rate_limit_exceeded: { "retry-after": "1" },
+  store_unavailable: { "retry-after": "5" },
 };
 
 export interface Failure {
@@ -32,9 +35,9 @@ export interface Failure {
 
 /** In OpenAI's format. An unexpected error goes to the operator, and the caller learns nothing from it. */
 export function failureOf(error: unknown, onError: (error: unknown) => void): Failure {
-  const refusal = error instanceof InputError ? new Refusal("invalid_request", error.message) : error;
-  if (!(refusal instanceof Refusal)) {
-    onError(error);
+  const refusal = refusalOf(asStoreFault(error));
+  if (!refusal || refusal.code === "store_unavailable") onError(error);
+  if (!refusal) {
     const message = "The server failed. Its log says why.";
     return { status: 500, body: { error: { message, type: "server_error", param: null, code: "internal" } } };
   }
@@ -42,4 +45,14 @@ export function failureOf(error: unknown, onError: (error: unknown) => void): Fa
   const status = STATUSES[code];
   const type = status < 500 ? "invalid_request_error" : "server_error";
   return { status, headers: HEADERS[code], body: { error: { message, type, param, code } } };
+}
+
+function refusalOf(error: unknown): Refusal | undefined {
+  if (error instanceof Refusal) return error;
+  if (error instanceof InputError) return new Refusal("invalid_request", error.message);
+  if (!(error instanceof Fault && error.component === "store")) return undefined;
+  return new Refusal(
+    "store_unavailable",
+    "The server cannot use its database, and its log says why. Try again.",
+  );
 }

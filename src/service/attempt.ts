@@ -10,7 +10,8 @@ import { type LessonUse, recall, saveLesson } from "../run/recall.ts";
 import type { Gate } from "../run/scene.ts";
 import { fingerprint } from "../store/lessons/identity.ts";
 import type { InboxStore, StoredQuestion } from "../store/service/inbox.ts";
-import type { Ending, Referral, Result, StoredTask, TaskStore } from "../store/service/tasks.ts";
+import type { Result, StoredTask } from "../store/service/task.ts";
+import type { Ending, Referral, TaskStore } from "../store/service/tasks.ts";
 import { newId } from "../store/service/tokens.ts";
 import { majority } from "../teams/vote.ts";
 import type { Version } from "./version.ts";
@@ -146,7 +147,7 @@ export class Attempt {
     if (this.#question) return this.#question.reply;
     if (typeof expert === "object" && referral.cause === "deferred") {
       await tasks.refer(id, referral);
-      return expert.ask(position, { task }, plea, signal);
+      return expert.ask(position, { task }, plea, signal).catch(blameEngine);
     }
     const { drafts, need, reasons = [] } = plea;
     const asked = plea.part?.task ?? task;
@@ -179,8 +180,7 @@ export class Attempt {
     if ("result" in ending && ending.result.review === "confident") await this.#audit(episode);
     // Roles and workflows come to the gate only when they want the expert, and the budget counts every task.
     if (episode.outcome?.play || episode.outcome?.workflow) await this.#shop.admit(id, false);
-    await this.#keep(episode);
-    await this.#shop.tasks.finish(id, ending, Boolean(episode.expert && !episode.error));
+    await this.#shop.tasks.finish(id, ending, this.#shop.runId, episode);
   }
 
   /** The caller does not wait for an audit. */
@@ -231,15 +231,16 @@ export class Attempt {
       const part = isAboutPart(question, this.#stored) ? question.task : undefined;
       const episode = { ...kept, expert: { reply: question.reply, part } };
       await saveLesson(workspace.lessons, lessons, episode);
-      await this.#keep(episode);
+      await workspace.journal.putEpisode(runId, episode);
     }
-    await tasks.setDue(this.#stored.id, null);
+    await tasks.retire(this.#stored.id);
   }
+}
 
-  #keep(episode: Episode): Promise<void> {
-    const { workspace, runId } = this.#shop;
-    return workspace.journal.putEpisode(runId, episode);
-  }
+/** A local expert model whose engine has died is not back later, any more than the team's would be. */
+function blameEngine(error: unknown): never {
+  const cause = error instanceof Fault && error.cause;
+  throw cause instanceof Fault && cause.component === "engine" ? cause : error;
 }
 
 function servedDraft({ reply, rounds }: Outcome): Draft | undefined {

@@ -1,15 +1,16 @@
 /** Hands due tasks to workers. The database is the queue, so a restart loses nothing and waiting costs nothing. */
 import { Repeater } from "../experts/repeater.ts";
-import { STATUSES, type Status, type TaskStore } from "../store/service/tasks.ts";
+import { STATUSES, type Status, type StoredTask } from "../store/service/task.ts";
+import type { TaskStore } from "../store/service/tasks.ts";
 
-/** Deadlines are noticed this often. Everything else wakes the dispatcher itself. */
+/** Deadlines and other servers' tasks are noticed this often. Everything else wakes the dispatcher itself. */
 const POLL_MS = 200;
 const RETRY_MS = 5000;
 
 export class Dispatcher {
   readonly #tasks: TaskStore;
   readonly #width: number;
-  readonly #work: (id: string) => Promise<void>;
+  readonly #work: (task: StoredTask) => Promise<void>;
   readonly #onError: (error: unknown) => void;
   readonly #inHand = new Map<string, { lane: Status; ended: Promise<void> }>();
   readonly #repeater: Repeater;
@@ -18,7 +19,7 @@ export class Dispatcher {
   constructor(
     tasks: TaskStore,
     width: number,
-    work: (id: string) => Promise<void>,
+    work: (task: StoredTask) => Promise<void>,
     onError: (error: unknown) => void,
   ) {
     this.#tasks = tasks;
@@ -26,10 +27,6 @@ export class Dispatcher {
     this.#work = work;
     this.#onError = onError;
     this.#repeater = new Repeater(POLL_MS, () => this.#fill(), onError);
-  }
-
-  has(id: string): boolean {
-    return this.#inHand.has(id);
   }
 
   wake(): void {
@@ -40,28 +37,27 @@ export class Dispatcher {
   async stop(): Promise<void> {
     await this.#repeater.stop();
     await Promise.all([...this.#inHand.values()].map(({ ended }) => ended));
+    await this.#tasks.freeOwn().catch(this.#onError);
   }
 
   async #fill(): Promise<void> {
     for (const lane of STATUSES) {
-      // Taken before the query: a task that ends during it is listed as due, and no longer is.
-      const busy = new Map(this.#inHand);
-      const free = this.#width - [...busy.values()].filter((job) => job.lane === lane).length;
+      const free = this.#width - [...this.#inHand.values()].filter((job) => job.lane === lane).length;
       if (!free) continue;
-      const due = (await this.#tasks.due(lane, this.#width)).filter((id) => !busy.has(id));
-      for (const id of due.slice(0, free)) this.#inHand.set(id, { lane, ended: this.#handle(id) });
+      for (const task of await this.#tasks.take(lane, free, [...this.#inHand.keys()]))
+        this.#inHand.set(task.id, { lane, ended: this.#handle(task) });
     }
   }
 
-  async #handle(id: string): Promise<void> {
+  async #handle(task: StoredTask): Promise<void> {
     try {
-      await this.#work(id);
+      await this.#work(task);
     } catch (error) {
       this.#onError(error);
       // A full disk would otherwise be tried again without a pause.
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
-    this.#inHand.delete(id);
+    this.#inHand.delete(task.id);
     this.wake();
   }
 }

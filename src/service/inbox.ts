@@ -39,9 +39,8 @@ export class Inbox {
     caller: Caller,
     { status, limit, offset }: { status: "open" | "closed"; limit: number; offset: number },
   ): Promise<{ items: InboxItem[]; total: number }> {
-    const { inbox } = this.#shop;
-    const items = await inbox.list(status === "open", limit, offset);
-    return { items: items.map((item) => itemOf(item, caller)), total: await inbox.count(status === "open") };
+    const { items, total } = await this.#shop.inbox.page(status === "open", limit, offset);
+    return { items: items.map((item) => itemOf(item, caller)), total };
   }
 
   async get(caller: Caller, id: string): Promise<InboxQuestion> {

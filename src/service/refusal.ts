@@ -9,6 +9,7 @@ export type RefusalCode =
   | "idempotency_key_reused"
   | "rate_limit_exceeded"
   | "team_failed"
+  | "store_unavailable"
   | "shutting_down";
 
 /** The service's reason for not doing what a caller asked. Its message is fit for that caller to read. */

@@ -1,6 +1,7 @@
 /** A team in service: its tasks, its inbox and who may use them. It knows nothing of HTTP. */
 import { setMaxListeners } from "node:events";
-import { Fault, InputError, messageOf } from "../core/errors.ts";
+import { digest } from "../core/digest.ts";
+import { Fault, InputError } from "../core/errors.ts";
 import { parseSettings } from "../core/fields.ts";
 import { KINDS } from "../core/types.ts";
 import { announcer } from "../experts/announcer.ts";
@@ -10,7 +11,6 @@ import { checkControl } from "../run/control/controlled.ts";
 import { rollingCap } from "../run/control/stream.ts";
 import { Job } from "../run/job.ts";
 import { listed } from "../run/models.ts";
-import { listRuns } from "../run/resume.ts";
 import { type Parts, Rig } from "../run/rig.ts";
 import { runSchema, type Settings, workflowFields } from "../run/settings.ts";
 import { isWorkflow } from "../run/workflows.ts";
@@ -20,6 +20,7 @@ import { TaskStore } from "../store/service/tasks.ts";
 import { Tokens } from "../store/service/tokens.ts";
 import { Access, ADMIN_TOKEN_VARIABLE } from "./access.ts";
 import type { Workshop } from "./attempt.ts";
+import { errorLog } from "./error-log.ts";
 import { Inbox } from "./inbox.ts";
 import { type Ability, abilityOf, Learning } from "./learning/learning.ts";
 import { Versions } from "./learning/versions.ts";
@@ -30,6 +31,7 @@ import { Webhooks } from "./webhooks.ts";
 import { Workflows } from "./workflows.ts";
 
 const COMMAND = "serve";
+const UPKEEP_MS = 1000;
 const USUAL_AUDIT_SHARE = 0.05;
 
 export class Service {
@@ -45,7 +47,9 @@ export class Service {
   readonly records: Records;
   readonly webhooks: Webhooks;
   readonly workflows: Workflows;
-  readonly #announcing: Repeater | undefined;
+  /** For what goes wrong outside any one task. The service carries on. */
+  readonly onError: (error: unknown) => void;
+  readonly #chores: Repeater[];
 
   private constructor(
     settings: ServeSettings,
@@ -56,7 +60,8 @@ export class Service {
     workflows: Workflows,
   ) {
     const { inboxWebhookEnv: variable, publicUrl: link, kind, concurrency } = settings;
-    const { onError } = this;
+    const onError = errorLog(shop.onStatus);
+    this.onError = onError;
     this.settings = settings;
     this.job = job;
     this.shop = shop;
@@ -80,14 +85,16 @@ export class Service {
       kind,
       onError,
       width: concurrency,
+      shared: job.workspace.shared,
       versions,
     });
     this.learning = new Learning({ settings, ability, job, shop, versions, onError });
-    this.#announcing = announce ? new Repeater(ANNOUNCE_MS, announce, onError) : undefined;
+    this.#chores = [new Repeater(UPKEEP_MS, () => this.#upkeep(), onError)];
+    if (announce) this.#chores.push(new Repeater(ANNOUNCE_MS, announce, onError));
     webhooks.start(onError);
   }
 
-  /** The service works while `work` runs. Tasks that are cut short then go on at the next start. */
+  /** The service works while `work` runs. Tasks that are cut short then go on elsewhere, or at the next start. */
   static use(
     settings: ServeSettings,
     parts: Parts,
@@ -105,33 +112,52 @@ export class Service {
       const hasExpert = Boolean(parts.expert) || settings.expert !== "none";
       const workflows = await Workflows.open(rig, shared, { tools: parts.tools, hasExpert });
       const ability = abilityOf(settings, parts);
-      const resume = await earlierRun(settings.workspace);
-      await Job.use(rig, { command: COMMAND, resume, settings }, async (job) => {
-        const versions = await Versions.open(job);
-        const ended = new AbortController();
-        const signal = AbortSignal.any([rig.signal, ended.signal]);
-        setMaxListeners(0, signal);
-        const shop = await workshop(settings, job, { signal, halt: (fault) => ended.abort(fault) }, parts);
-        const service = new Service(settings, job, shop, versions, ability, workflows);
-        try {
-          await work(service);
-          if (ended.signal.reason instanceof Fault) throw ended.signal.reason;
-          return {};
-        } finally {
-          ended.abort(new Error("The service has stopped."));
-          await Promise.all([
-            service.tasks.dispatcher.stop(),
-            service.learning.stop(),
-            service.webhooks.stop(),
-            service.#announcing?.stop(),
-          ]);
-        }
-      });
+      await Job.use(
+        rig,
+        { command: COMMAND, joint: true, digest: teamOf(rig, parts), settings },
+        async (job) => {
+          const versions = await Versions.open(job);
+          const ended = new AbortController();
+          const signal = AbortSignal.any([rig.signal, ended.signal]);
+          setMaxListeners(0, signal);
+          const shop = await workshop(settings, job, { signal, halt: (fault) => ended.abort(fault) }, parts);
+          const service = new Service(settings, job, shop, versions, ability, workflows);
+          try {
+            await work(service);
+            if (ended.signal.reason instanceof Fault) throw ended.signal.reason;
+            return {};
+          } finally {
+            ended.abort(new Error("The service has stopped."));
+            await Promise.all([
+              service.tasks.stop(),
+              service.learning.stop(),
+              service.webhooks.stop(),
+              ...service.#chores.map((chore) => chore.stop()),
+            ]);
+          }
+        },
+      );
     });
   }
 
-  /** For what goes wrong outside any one task. The service carries on. */
-  readonly onError = (error: unknown): void => this.shop.onStatus(`error: ${messageOf(error)}`);
+  /** Takes over from servers that have gone, an earlier start of this one included, and keeps up with the others. */
+  async #upkeep(): Promise<void> {
+    if (await this.shop.tasks.freeAbandoned()) this.tasks.dispatcher.wake();
+    await this.learning.failAbandoned();
+    await this.job.workspace.runs.attend(this.job.id);
+    await this.versions.follow();
+  }
+}
+
+/** Any server may take any task, so all that run together must serve one team. */
+function teamOf({ settings, specs }: Rig, { models }: Parts): string {
+  const { team, agents, prompts } = settings;
+  return digest(
+    (models ?? specs).map(({ name }) => name),
+    team,
+    agents,
+    prompts,
+  );
 }
 
 function runSettings(settings: ServeSettings): Settings {
@@ -158,14 +184,6 @@ async function checkCast({ cast }: Rig): Promise<void> {
   if (cast?.sandbox) await requireSandbox();
 }
 
-async function earlierRun(workspace: string): Promise<string | undefined> {
-  const earlier = (await listRuns(workspace)).findLast(({ command }) => command === COMMAND);
-  if (earlier?.status !== "running") return earlier?.runId;
-  throw new InputError(
-    `Another \`confer serve\` is using ${workspace}. Stop it, or pass another --workspace.`,
-  );
-}
-
 async function workshop(
   settings: ServeSettings,
   job: Job,
@@ -184,7 +202,7 @@ async function workshop(
   return {
     ...{ workspace, seed, signal, halt, audit, runId: job.id, grader: rig.grader },
     drafts: !rig.cast,
-    tasks: new TaskStore(workspace.db),
+    tasks: new TaskStore(workspace),
     inbox: new InboxStore(workspace.db),
     lessons: { mode: settings.lessons, count: settings.lessonCount, source: direct ? job.id : "inbox" },
     expert: direct

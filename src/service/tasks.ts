@@ -1,11 +1,11 @@
 /** What callers do: submit a task, then read it, wait for it or follow it. */
-import { EventEmitter, on } from "node:events";
 import { digest } from "../core/digest.ts";
 import type { Kind, Message, Task } from "../core/types.ts";
-import type { StoredTask } from "../store/service/tasks.ts";
+import type { StoredTask } from "../store/service/task.ts";
 import { newId } from "../store/service/tokens.ts";
 import type { Caller } from "./access.ts";
 import { Attempt, isAboutPart, TEAM_FAILED, type Workshop } from "./attempt.ts";
+import { Changes } from "./changes.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { historyOf, type TaskEvent } from "./history.ts";
 import { checkImagesOf } from "./images.ts";
@@ -47,6 +47,8 @@ export interface TasksOptions {
   webhooks: Webhooks;
   workflows: Workflows;
   width: number;
+  /** Other servers may work on the same tasks. */
+  shared: boolean;
   /** For callers who name none. */
   kind?: Kind | "prose";
   onError(error: unknown): void;
@@ -55,19 +57,17 @@ export interface TasksOptions {
 export class Tasks {
   readonly dispatcher: Dispatcher;
   readonly #options: TasksOptions;
-  /** Emits a task's id when it may have changed. */
-  readonly #changes = new EventEmitter().setMaxListeners(0);
-  /** The tries that faults have cost each unfinished task. A restart gives them back. */
-  readonly #spent = new Map<string, number>();
+  readonly #changes: Changes;
 
   constructor(options: TasksOptions) {
+    const { shop, width, shared, onError } = options;
     this.#options = options;
-    this.dispatcher = new Dispatcher(
-      options.shop.tasks,
-      options.width,
-      (id) => this.#work(id),
-      options.onError,
-    );
+    this.#changes = new Changes(shop, shared, onError);
+    this.dispatcher = new Dispatcher(shop.tasks, width, (task) => this.#work(task), onError);
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([this.dispatcher.stop(), this.#changes.stop()]);
   }
 
   /** Returns once the task is committed. */
@@ -83,18 +83,19 @@ export class Tasks {
       submission.team === undefined ? undefined : workflows.checked(submission.team, versions.current.models);
     const requestHash = digest(submission);
     const deadlineAt = deadline === undefined ? null : Date.now() + Math.round(deadline * 1000);
+    const triesLeft = oneTry ? 1 : MOST_TRIES;
     const stored = await shop.tasks.add({
       ...{ owner: caller.id, idempotencyKey, requestHash, webhookUrl, version: versions.current.label },
       task: this.#taskOf(submission),
       team,
       deadlineAt,
+      triesLeft,
     });
     if (stored.requestHash !== requestHash) {
       throw new Refusal("idempotency_key_reused", "This Idempotency-Key was used for another request.");
     }
     const again = stored.error === TEAM_FAILED;
-    if (oneTry && (again || stored.finishedAt === null)) this.#spent.set(stored.id, MOST_TRIES);
-    if (again) await shop.tasks.revive(stored.id, deadlineAt);
+    if (again) await shop.tasks.revive(stored.id, deadlineAt, triesLeft);
     this.dispatcher.wake();
     return again ? this.get(caller, stored.id) : this.#view(stored);
   }
@@ -125,15 +126,13 @@ export class Tasks {
     }
   }
 
-  async #work(id: string): Promise<void> {
+  async #work(stored: StoredTask): Promise<void> {
     const { shop, webhooks } = this.#options;
-    const changed = (): void => void this.#changes.emit(id);
-    const stored = found(await shop.tasks.get(id), "task");
+    const changed = (): void => this.#changes.tell(stored.id);
     changed();
     try {
       const attempt = new Attempt({ ...shop, onStep: changed }, await this.#versionOf(stored), stored);
-      await attempt.run(() => this.#retryAt(stored));
-      if (this.#spent.has(id) && (await shop.tasks.get(id))?.finishedAt) this.#spent.delete(id);
+      await attempt.run(() => retryAt(stored));
     } catch (error) {
       if (!shop.signal.aborted) throw error;
     }
@@ -145,15 +144,6 @@ export class Tasks {
     const { versions, workflows } = this.#options;
     const version = await versions.of(stored);
     return stored.team ? { ...version, team: workflows.team(stored.team, version.models) } : version;
-  }
-
-  /** Counts a try that a fault has cost. The last one comes at the deadline. */
-  #retryAt({ id, deadlineAt }: StoredTask): number | null {
-    const spent = (this.#spent.get(id) ?? 0) + 1;
-    this.#spent.set(id, spent);
-    const [now, last] = [Date.now(), deadlineAt ?? Number.POSITIVE_INFINITY];
-    if (spent >= MOST_TRIES || now >= last) return null;
-    return Math.min(last, now + Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** (spent - 1)));
   }
 
   #taskOf({ question, images, context = [], choices, kind: given }: Submission): Task {
@@ -179,9 +169,9 @@ export class Tasks {
   }
 
   async #view(stored: StoredTask): Promise<TaskView> {
-    const { id, status, question, result, finishedAt } = stored;
+    const { status, taken, question, result, finishedAt } = stored;
     const view = taskView(stored);
-    if (status === "queued" && this.dispatcher.has(id)) view.status = "working";
+    if (status === "queued" && taken) view.status = "working";
     if (question && finishedAt !== null && !["answered", "hinted"].includes(result?.review ?? "")) {
       const asked = await this.#options.shop.inbox.get(question);
       if (asked?.reply?.kind === "answered" && !isAboutPart(asked, stored))
@@ -191,16 +181,13 @@ export class Tasks {
   }
 
   async *#watch(caller: Caller, id: string, signal: AbortSignal): AsyncGenerator<StoredTask> {
-    const changes = on(this.#changes, id);
-    const stop = (): void => void changes.return?.();
-    const signals = [signal, this.#options.shop.signal];
-    for (const each of signals) each.addEventListener("abort", stop);
-    try {
-      do yield await this.#own(caller, id);
-      while (!signals.some(({ aborted }) => aborted) && !(await changes.next()).done);
-    } finally {
-      for (const each of signals) each.removeEventListener("abort", stop);
-      stop();
-    }
+    for await (const _ of this.#changes.of(id, signal)) yield await this.#own(caller, id);
   }
+}
+
+/** When to play a task again after a fault, if it has a try left. The last one comes at the deadline. */
+function retryAt({ triesLeft, deadlineAt }: StoredTask): number | null {
+  const [now, last] = [Date.now(), deadlineAt ?? Number.POSITIVE_INFINITY];
+  if (triesLeft <= 1 || now >= last) return null;
+  return Math.min(last, now + Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** (MOST_TRIES - triesLeft)));
 }

@@ -3,7 +3,8 @@ import { createHmac } from "node:crypto";
 import { InputError } from "../core/errors.ts";
 import { postJson } from "../experts/announcer.ts";
 import { Repeater } from "../experts/repeater.ts";
-import type { StoredTask, TaskStore } from "../store/service/tasks.ts";
+import type { StoredTask } from "../store/service/task.ts";
+import type { TaskStore } from "../store/service/tasks.ts";
 import { Refusal } from "./refusal.ts";
 import { taskView, timeOf } from "./views.ts";
 
@@ -12,6 +13,8 @@ const LEAST_SECRET = 16;
 const RETRY_SECONDS = [1, 5, 30, 120, 600, 3600, 6 * 3600, 24 * 3600];
 const POLL_MS = 1000;
 const AT_ONCE = 16;
+/** Longer than a delivery may take. If its server dies meanwhile, another try comes after this. */
+const HOLD_MS = 15_000;
 
 export class Webhooks {
   readonly #tasks: TaskStore;
@@ -65,7 +68,7 @@ export class Webhooks {
   }
 
   async #send(signal: AbortSignal): Promise<void> {
-    const due = await this.#tasks.webhooksDue(AT_ONCE);
+    const due = await this.#tasks.takeWebhooks(AT_ONCE, Date.now() + HOLD_MS);
     await Promise.all(due.map((stored) => this.#deliver(stored, signal)));
     if (due.length === AT_ONCE) this.wake();
   }
@@ -80,9 +83,10 @@ export class Webhooks {
     });
     // The server may have been restarted with fewer origins since the task was accepted.
     const delivered = this.#allows(url) && !(await postJson(url, body, signal, this.#signed(stored, body)));
-    if (signal.aborted && !delivered) return;
+    if (delivered) return this.#tasks.webhookTried(stored, "delivered", null);
+    if (signal.aborted) return this.#tasks.webhookTried(stored, "dropped", Date.now());
     const pause = RETRY_SECONDS[tries];
-    await this.#tasks.webhookTried(stored, delivered, pause ? Date.now() + pause * 1000 : null);
+    await this.#tasks.webhookTried(stored, "failed", pause ? Date.now() + pause * 1000 : null);
   }
 
   #signed({ id: task, owner, finishedAt }: StoredTask, body: string): Record<string, string> {

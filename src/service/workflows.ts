@@ -5,7 +5,7 @@ import type { Parts, Rig } from "../run/rig.ts";
 import type { Settings } from "../run/settings.ts";
 import { DESIGNED, type DesignerSetup, workflowCast } from "../run/workflows.ts";
 import { requireSandbox } from "../sandbox/sandbox.ts";
-import type { OwnTeam } from "../store/service/tasks.ts";
+import type { OwnTeam } from "../store/service/task.ts";
 import { designedTeam } from "../teams/design/designer.ts";
 import { parseDesign } from "../teams/design/parse.ts";
 import { toolNames, workflowTeam } from "../teams/design/workflow.ts";

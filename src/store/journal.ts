@@ -1,6 +1,7 @@
 import { type Kysely, sql } from "kysely";
 import type { Episode, ExpertReply, Step } from "../core/episode.ts";
 import { batcher } from "./batcher.ts";
+import { exclusively } from "./database.ts";
 import { packed, unpacked } from "./images.ts";
 import type { Tables } from "./schema.ts";
 
@@ -21,17 +22,7 @@ export class Journal {
         .onConflict((conflict) => conflict.doNothing())
         .execute(),
     );
-    this.#addEpisode = batcher((rows) =>
-      db
-        .insertInto("episodes")
-        .values(rows)
-        .onConflict((conflict) =>
-          conflict.columns(["run", "position"]).doUpdateSet(({ ref }) => ({
-            episode: ref("excluded.episode"),
-          })),
-        )
-        .execute(),
-    );
+    this.#addEpisode = batcher((rows) => writeEpisodes(db, rows));
   }
 
   async addStep(run: string, position: number, key: string, step: Step): Promise<void> {
@@ -61,7 +52,7 @@ export class Journal {
   }
 
   async putEpisode(run: string, episode: Episode): Promise<void> {
-    return this.#addEpisode({ run, position: episode.position, episode: await packed(this.#db, episode) });
+    return this.#addEpisode(await episodeRow(this.#db, run, episode));
   }
 
   async episode(run: string, position: number): Promise<Episode | undefined> {
@@ -94,42 +85,61 @@ export class Journal {
     return rows.map(({ position }) => position);
   }
 
-  /** Without a reply, this records that the question is about to be put. */
-  async putQuestion(desk: string, position: number, reply?: ExpertReply): Promise<void> {
-    const json = reply ? JSON.stringify(reply) : null;
-    await this.#db
+  /**
+   * Without a reply, this records that the question is about to be put. Gives the reply that stands, which is
+   * the first that any process stored.
+   */
+  async putQuestion(desk: string, position: number, reply?: ExpertReply): Promise<ExpertReply | undefined> {
+    const first = sql<string | null>`coalesce(questions.reply, excluded.reply)`;
+    const row = await this.#db
       .insertInto("questions")
-      .values({ desk, position, reply: json })
-      .onConflict((conflict) => conflict.columns(["desk", "position"]).doUpdateSet({ reply: json }))
-      .execute();
+      .values({ desk, position, reply: reply ? JSON.stringify(reply) : null })
+      .onConflict((conflict) => conflict.columns(["desk", "position"]).doUpdateSet({ reply: first }))
+      .returning("reply")
+      .executeTakeFirstOrThrow();
+    return row.reply === null ? undefined : JSON.parse(row.reply);
   }
 
-  /**
-   * Adds a task to a stream, and grants its wish if the cap has room. One statement looks and writes, so two
-   * processes cannot take one place. `grants` is a running total, so a window's count is one subtraction.
-   */
-  async admit(
+  /** Adds a task to a stream, and grants its wish if the cap has room. Two processes cannot take one place. */
+  admit(
     { stream, share, window }: { stream: string; share: number; window: number },
     key: string,
     wanted: boolean,
   ): Promise<boolean> {
-    const { rows } = await sql<{ granted: number }>`
-      with last as (select coalesce(max(place), 0) as place from admissions where stream = ${stream}),
-      counts as (select last.place + 1 as place,
-        coalesce((select grants from admissions where stream = ${stream} and place = last.place), 0) as total,
-        coalesce((select grants from admissions
-          where stream = ${stream} and place = last.place + 1 - ${window}), 0) as old from last),
-      verdict as (select place, total,
-        ${Number(wanted)} and total - old + 1 <= ${share} * min(place, ${window}) + 1e-9 as granted from counts)
-      insert into admissions (stream, key, place, granted, grants)
-      select ${stream}, ${key}, place, granted, total + granted from verdict where true
-      on conflict (stream, key) do update set granted = granted returning granted`.execute(this.#db);
-    return rows[0]?.granted === 1;
+    return exclusively(this.#db, `stream ${stream}`, async (db) => {
+      const earlier = db.selectFrom("admissions").selectAll().where("stream", "=", stream);
+      const known = await earlier.where("key", "=", key).executeTakeFirst();
+      if (known) return known.granted === 1;
+      const last = await earlier.orderBy("place", "desc").limit(1).executeTakeFirst();
+      const [place, total] = [(last?.place ?? 0) + 1, last?.grants ?? 0];
+      const old = wanted ? await earlier.where("place", "=", place - window).executeTakeFirst() : undefined;
+      const room = total - (old?.grants ?? 0) + 1 <= share * Math.min(place, window) + 1e-9;
+      const granted = wanted && room ? 1 : 0;
+      await db
+        .insertInto("admissions")
+        .values({ stream, key, place, granted, grants: total + granted })
+        .execute();
+      return granted === 1;
+    });
   }
+}
 
-  async reply(desk: string, position: number): Promise<ExpertReply | undefined> {
-    const query = this.#db.selectFrom("questions").select("reply").where("desk", "=", desk);
-    const row = await query.where("position", "=", position).executeTakeFirst();
-    return row?.reply ? JSON.parse(row.reply) : undefined;
-  }
+export async function episodeRow(
+  db: Kysely<Tables>,
+  run: string,
+  episode: Episode,
+): Promise<Tables["episodes"]> {
+  return { run, position: episode.position, episode: await packed(db, episode) };
+}
+
+/** Of two rows for one task the later stands: PostgreSQL refuses a statement that changes a row twice. */
+export async function writeEpisodes(db: Kysely<Tables>, rows: Tables["episodes"][]): Promise<void> {
+  const latest = new Map(rows.map((row) => [`${row.position} ${row.run}`, row]));
+  await db
+    .insertInto("episodes")
+    .values([...latest.values()])
+    .onConflict((conflict) =>
+      conflict.columns(["run", "position"]).doUpdateSet(({ ref }) => ({ episode: ref("excluded.episode") })),
+    )
+    .execute();
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
-import type { Kysely } from "kysely";
-import { InputError } from "../core/errors.ts";
-import { isAlive, thisProcess } from "./owner.ts";
+import type { Insertable, Selectable } from "kysely";
+import { Fault, InputError } from "../core/errors.ts";
+import { type Database, type Db, exclusively, isAlive, type Presence } from "./database.ts";
 import type { Tables } from "./schema.ts";
 
 /** "failed" means that some of its tasks did, or that it stopped on a fault. */
@@ -18,57 +18,90 @@ export interface RunRecord {
 
 export type Metrics = { phase: string; step: number; metrics: Record<string, number> };
 
+type Row = Selectable<Tables["runs"]>;
+
 /** The list of runs, and who is working on each. */
 export class Runs {
-  readonly #db: Kysely<Tables>;
-  readonly #workspace: string;
+  readonly #db: Db;
+  readonly #name: string;
+  readonly #shared: boolean;
+  readonly #presence: Presence;
+  readonly #working: { status: "running"; owner: string };
 
-  constructor(db: Kysely<Tables>, workspace: string) {
+  constructor({ db, name, shared, presence }: Database) {
     this.#db = db;
-    this.#workspace = workspace;
+    this.#name = name;
+    this.#shared = shared;
+    this.#presence = presence;
+    this.#working = { status: "running", owner: presence.self };
   }
 
-  async create(command: string, settings: object, data?: string): Promise<string> {
-    const day = new Date().toISOString().slice(0, 10).replaceAll("-", "");
-    const id = `${day}-${randomBytes(4).toString("hex")}`;
-    await this.#insert(id, null, command, JSON.stringify(settings), data);
-    return id;
+  create(command: string, settings: object, data?: string): Promise<string> {
+    return this.#put(this.#db, { id: newRunId(), command, settings: saved(settings), data });
   }
 
   /** A named stage of a longer run, with episodes of its own. Asking again gives the same one. */
-  async stage(parent: string, name: string): Promise<string> {
-    const id = `${parent}.${name}`;
-    await this.#insert(id, parent, name, "{}");
-    return id;
+  stage(parent: string, name: string): Promise<string> {
+    return this.#put(this.#db, { id: `${parent}.${name}`, parent, command: name, settings: "{}" });
+  }
+
+  /** The workspace's one run of this command, which servers of the same `team` work on together. */
+  async join(command: string, settings: object, team: string | undefined): Promise<string> {
+    return exclusively(this.#db, "runs", async (db) => {
+      const query = db.selectFrom("runs").selectAll().where("command", "=", command);
+      const row = await query.where("parent", "is", null).executeTakeFirst();
+      if (!row || !(await isAlive(this.#presence, row.owner))) {
+        const terms = { settings: saved(settings), data: team };
+        return this.#put(db, { id: row?.id ?? newRunId(), command, ...terms }, terms);
+      }
+      if (this.#shared && row.data === team) return row.id;
+      const [what, fix] = this.#shared
+        ? [
+            " for another team",
+            "Give this one the same --model, --team, --agents and --prompts, or stop the others",
+          ]
+        : ["", "Stop it, pass another --workspace, or let both share a --database"];
+      throw new InputError(`Another \`confer ${command}\` is using ${this.#name}${what}. ${fix}.`);
+    });
+  }
+
+  /** Keeps a joined run from showing as ended because the server that was named as its owner has gone. */
+  async attend(id: string): Promise<void> {
+    await this.#take(await this.#row(id));
   }
 
   /** Takes over a run that no living process is working on. */
   async claim(id: string, settings: object, data?: string): Promise<void> {
-    const { owner, data: began } = await this.#row(id);
-    if (began !== (data ?? null)) {
+    const row = await this.#row(id);
+    if (row.data !== (data ?? null)) {
       throw new InputError(
         `The data, or a policy file, has changed since run ${id} began. Put it back as it was, or start a new run.`,
       );
     }
-    const claimed =
-      !isAlive(owner) &&
-      (await this.#db
-        .updateTable("runs")
-        .set({ owner: thisProcess(), status: "running", settings: JSON.stringify(settings) })
-        .where("id", "=", id)
-        .where("owner", owner === null ? "is" : "=", owner)
-        .returning("id")
-        .executeTakeFirst());
-    if (!claimed) throw new InputError(`Run ${id} is still running. Stop it before you resume it.`);
+    if (await this.#take(row, { settings: saved(settings) })) return;
+    throw new InputError(`Run ${id} is still running. Stop it before you resume it.`);
   }
 
+  /** A process that stalled has counted as gone, and another may have resumed its run. */
+  async checkOwn(id: string): Promise<void> {
+    if ((await this.#row(id)).owner === this.#presence.self) return;
+    const message = `Another process resumed run ${id} while this one was cut off, so this one stops.`;
+    throw new Fault("store", message, { fatal: true });
+  }
+
+  /** Changes nothing in a run that another process is working on. */
   async finish(id: string, status: RunStatus, summary?: object): Promise<void> {
-    const ending = { status, owner: null, summary: summary && JSON.stringify(summary) };
-    await this.#db.updateTable("runs").set(ending).where("id", "=", id).execute();
+    await this.#db
+      .updateTable("runs")
+      .set({ status, owner: null, summary: summary && JSON.stringify(summary) })
+      .where("id", "=", id)
+      .where((eb) => eb("owner", "=", this.#presence.self).or("owner", "is", null))
+      .execute();
   }
 
   async get(id: string): Promise<RunRecord> {
-    return recordOf(await this.#row(id));
+    const row = await this.#row(id);
+    return recordOf(row, await isAlive(this.#presence, row.owner));
   }
 
   async has(id: string): Promise<boolean> {
@@ -77,8 +110,10 @@ export class Runs {
 
   /** Newest first: whole runs, or the stages of `parent`. */
   async list(parent?: string): Promise<RunRecord[]> {
-    const query = this.#db.selectFrom("runs").selectAll().orderBy("created_at", "desc");
-    return (await query.where("parent", parent ? "=" : "is", parent ?? null).execute()).map(recordOf);
+    const query = this.#db.selectFrom("runs").selectAll().orderBy("position", "desc");
+    const rows = await query.where("parent", parent ? "=" : "is", parent ?? null).execute();
+    const living = await this.#presence.living(rows.flatMap(({ owner }) => owner ?? []));
+    return rows.map((row) => recordOf(row, living.has(row.owner ?? "")));
   }
 
   /** A step that is done again after a resume replaces its earlier figures. */
@@ -97,35 +132,53 @@ export class Runs {
     return rows.map(({ phase, step, metrics }) => ({ phase, step, metrics: JSON.parse(metrics) }));
   }
 
-  async #insert(
-    id: string,
-    parent: string | null,
-    command: string,
-    settings: string,
-    data?: string,
-  ): Promise<void> {
-    const working = { status: "running", owner: thisProcess() };
-    await this.#db
+  async #put(
+    db: Db,
+    row: Omit<Insertable<Tables["runs"]>, "status" | "created_at">,
+    changes: Partial<Row> = {},
+  ): Promise<string> {
+    await db
       .insertInto("runs")
-      .values({ id, parent, command, settings, data, created_at: new Date().toISOString(), ...working })
-      .onConflict((conflict) => conflict.column("id").doUpdateSet(working))
+      .values({ ...row, ...this.#working, created_at: new Date().toISOString() })
+      .onConflict((conflict) => conflict.column("id").doUpdateSet({ ...changes, ...this.#working }))
       .execute();
+    return row.id;
   }
 
-  async #row(id: string): Promise<Tables["runs"]> {
+  /** False if its owner lives, or another process came first. */
+  async #take({ id, owner }: Row, changes: Partial<Row> = {}): Promise<boolean> {
+    if (await isAlive(this.#presence, owner)) return false;
+    const { numUpdatedRows } = await this.#db
+      .updateTable("runs")
+      .set({ ...changes, ...this.#working })
+      .where("id", "=", id)
+      .where("owner", owner === null ? "is" : "=", owner)
+      .executeTakeFirst();
+    return numUpdatedRows > 0;
+  }
+
+  async #row(id: string): Promise<Row> {
     const row = await this.#db.selectFrom("runs").selectAll().where("id", "=", id).executeTakeFirst();
     if (row) return row;
-    throw new InputError(
-      `There is no run "${id}" in ${this.#workspace}. \`confer runs\` lists those that exist.`,
-    );
+    throw new InputError(`There is no run "${id}" in ${this.#name}. \`confer runs\` lists those that exist.`);
   }
 }
 
-function recordOf(row: Tables["runs"]): RunRecord {
+function newRunId(): string {
+  const day = new Date().toISOString().slice(0, 10).replaceAll("-", "");
+  return `${day}-${randomBytes(4).toString("hex")}`;
+}
+
+/** The database's URL may hold a password, and whoever reads these settings has the URL already. */
+function saved(settings: object): string {
+  return JSON.stringify({ ...settings, database: undefined });
+}
+
+function recordOf(row: Row, attended: boolean): RunRecord {
   return {
     runId: row.id,
     command: row.command,
-    status: row.status === "running" && !isAlive(row.owner) ? "interrupted" : (row.status as RunStatus),
+    status: row.status === "running" && !attended ? "interrupted" : (row.status as RunStatus),
     createdAt: row.created_at,
     settings: JSON.parse(row.settings),
     summary: row.summary === null ? null : JSON.parse(row.summary),

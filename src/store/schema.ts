@@ -1,21 +1,23 @@
 /** The workspace's tables. Released migrations never change: a new need is a new entry at the end. */
-import { type Kysely, sql } from "kysely";
+import { type Generated, type Kysely, sql } from "kysely";
 import { InputError } from "../core/errors.ts";
-import { LESSON_MIGRATION, type LessonTables } from "./lessons/schema.ts";
-import { SERVICE_MIGRATION, type ServiceTables } from "./service/schema.ts";
+import { type ColumnTypes, dialectOf } from "./dialect.ts";
+import { type LessonTables, lessonTables } from "./lessons/schema.ts";
+import { type ServiceTables, serviceTables } from "./service/schema.ts";
 
 export interface Tables extends LessonTables, ServiceTables {
   runs: {
+    position: Generated<number>;
     id: string;
     /** The training run that this one is a stage of. */
     parent: string | null;
     command: string;
     status: string;
     created_at: string;
-    /** `host:pid:start` of the process that is working on it. */
+    /** The process that is working on it: see `Presence`. */
     owner: string | null;
     settings: string;
-    /** A digest of its tasks, which a resume must match: the journal knows them by position. */
+    /** A digest of its tasks, which a resume must match: the journal knows them by position. Or of a served team. */
     data: string | null;
     summary: string | null;
   };
@@ -26,40 +28,54 @@ export interface Tables extends LessonTables, ServiceTables {
   /** What the JSON of steps and episodes refers to: see images.ts. */
   images: { id: string; url: string };
   metrics: { run: string; phase: string; step: number; metrics: string };
+  /** The tasks of a stream, in order. `grants` is a running total, so a window's count is one subtraction. */
+  admissions: { stream: string; key: string; place: number; granted: 0 | 1; grants: number };
+  /** See `exclusively`. */
+  locks: { name: string };
 }
 
-const MIGRATIONS: string[][] = [
-  [
-    `create table runs (id text primary key, parent text, command text not null, status text not null,
-      created_at text not null, owner text, settings text not null, data text, summary text)`,
-    `create table steps (run text not null, position integer not null, key text not null, step text not null,
-      primary key (run, position, key))`,
-    `create table episodes (run text not null, position integer not null,
-      episode text not null, primary key (run, position))`,
-    "create table questions (desk text not null, position integer not null, reply text, primary key (desk, position))",
-    `create table admissions (stream text not null, key text not null, place integer not null,
-      granted integer not null, grants integer not null, primary key (stream, key), unique (stream, place))`,
-    `create table metrics (run text not null, phase text not null, step integer not null, metrics text not null,
-      primary key (run, phase, step))`,
-  ],
-  LESSON_MIGRATION,
-  SERVICE_MIGRATION,
-  ["create table images (id text primary key, url text not null)"],
+function runTables({ text, serial }: ColumnTypes): string[] {
+  return [
+    `create table runs (position ${serial}, id ${text} not null unique, parent ${text}, command ${text} not null,
+      status ${text} not null, created_at ${text} not null, owner ${text}, settings ${text} not null,
+      data ${text}, summary ${text})`,
+    `create table steps (run ${text} not null, position bigint not null, key ${text} not null,
+      step ${text} not null, primary key (run, position, key))`,
+    `create table episodes (run ${text} not null, position bigint not null, episode ${text} not null,
+      primary key (run, position))`,
+    `create table questions (desk ${text} not null, position bigint not null, reply ${text},
+      primary key (desk, position))`,
+    `create table admissions (stream ${text} not null, key ${text} not null, place bigint not null,
+      granted bigint not null, grants bigint not null, primary key (stream, key), unique (stream, place))`,
+    `create table metrics (run ${text} not null, phase ${text} not null, step bigint not null,
+      metrics ${text} not null, primary key (run, phase, step))`,
+    `create table images (id ${text} primary key, url ${text} not null)`,
+    `create table locks (name ${text} primary key)`,
+  ];
+}
+
+const MIGRATIONS: ((types: ColumnTypes) => string[])[] = [
+  (types) => [...runTables(types), ...lessonTables(types), ...serviceTables(types)],
 ];
 
-export async function migrate(db: Kysely<Tables>, workspace: string): Promise<void> {
-  const version = async (): Promise<number> => {
-    const { rows } = await sql<{ user_version: number }>`pragma user_version`.execute(db);
-    const found = rows[0]?.user_version ?? 0;
-    if (found <= MIGRATIONS.length) return found;
-    throw new InputError(
-      `${workspace} was written by a newer Confer. Upgrade Confer, or pass another --workspace.`,
-    );
-  };
-  if ((await version()) === MIGRATIONS.length) return;
-  // The write lock comes before the second look, since another process may be migrating too.
-  await sql`begin immediate`.execute(db);
-  for (const statement of MIGRATIONS.slice(await version()).flat()) await sql.raw(statement).execute(db);
-  await sql.raw(`pragma user_version = ${MIGRATIONS.length}`).execute(db);
-  await sql`commit`.execute(db);
+/** All of it is one commit. After an error the caller closes the database, which undoes the rest. */
+export function migrate(database: Kysely<Tables>, name: string, flag: string): Promise<void> {
+  const dialect = dialectOf(database);
+  return database.connection().execute(async (db) => {
+    const run = async (statements: string[]): Promise<void> => {
+      for (const statement of statements) await sql.raw(statement).execute(db);
+    };
+    const version = async (): Promise<number> => {
+      const found = await dialect.version(db);
+      if (found <= MIGRATIONS.length) return found;
+      throw new InputError(
+        `Cannot open ${name}: it was written by a newer Confer. Upgrade Confer, or pass another ${flag}.`,
+      );
+    };
+    if ((await version()) === MIGRATIONS.length) return;
+    // The lock comes before the second look, since another process may be migrating too.
+    await run(dialect.beginMigration);
+    await run(MIGRATIONS.slice(await version()).flatMap((migration) => migration(dialect.types)));
+    await run([...dialect.setVersion(MIGRATIONS.length), "commit"]);
+  });
 }

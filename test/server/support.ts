@@ -55,9 +55,7 @@ export function client(url: string, token?: string) {
     questions: (count: number) =>
       eventually(async () => {
         const { items, total } = await get("/v1/inbox?limit=200");
-        // The page and its total are read one after the other, and a question may arrive in between.
-        if (total !== count || items.length !== Math.min(count, 200))
-          throw new Error(`The inbox holds ${total} questions.`);
+        if (total !== count) throw new Error(`The inbox holds ${total} questions.`);
         return items;
       }),
   };

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { Fault } from "../../src/core/errors.ts";
+import { modelExpert } from "../../src/experts/model.ts";
 import { run } from "../../src/run/run.ts";
 import { TaskEvent, TaskView } from "../../src/server/api.ts";
 import { tempFolder } from "../helpers/files.ts";
@@ -190,6 +191,15 @@ test("a dead engine ends the server with its fault, and the next start does the 
   await expect(first.ended).rejects.toMatchObject({ name: "Fault", message: fault.message });
   const { url } = await served({}, { workspace: first.workspace });
   expect((await client(url, first.app.token).ended(id)).result.answer).toBe("1");
+});
+
+test("so does the dead engine of a local expert model", async () => {
+  const fault = new Fault("engine", "The worker died.", { fatal: true });
+  const [model] = scriptedAgents({ draft: () => Promise.reject(fault) }).models;
+  const expert = modelExpert(model, { maxTokens: 8, temperature: 0, topP: 1 }, () => []);
+  const { app, ended } = await served(DOUBTFUL, {}, { expert });
+  await app.submit("Question 1?");
+  await expect(ended).rejects.toMatchObject({ component: "engine", message: fault.message });
 });
 
 test("queued tasks with a deadline go first, earliest first, and the rest in their order", async () => {

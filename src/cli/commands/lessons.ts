@@ -9,7 +9,7 @@ import { checkOutFile, writeRows } from "../../run/output.ts";
 import { inWorkspace } from "../../run/resume.ts";
 import { workspaceFields } from "../../run/settings.ts";
 import type { Lesson, LessonFilter, Lessons } from "../../store/lessons/lessons.ts";
-import { asStoreFault, Workspace } from "../../store/workspace.ts";
+import { asStoreFault, type Place, Workspace } from "../../store/workspace.ts";
 import { define } from "../define.ts";
 import { addFlags, repeated, type Shape } from "../flags.ts";
 import { counted, oneLine, table } from "../format.ts";
@@ -62,11 +62,11 @@ function listCommand(parent: Command): void {
     summary: "List the lessons, newest first",
     example: "confer lessons list --search refund --out lessons.csv",
     shape: workspaceFields,
-    async action({ workspace = ".confer" }, session) {
+    async action(place, session) {
       const { out, ...filter } = ownFlags(listFlags, command);
-      if (out) return writeLessons(workspace, out, filter, session);
-      const found = Workspace.exists(workspace)
-        ? await withLessons(workspace, (lessons) => lessons.list({ limit: SHOWN, ...filter }))
+      if (out) return writeLessons(place, out, filter, session);
+      const found = Workspace.exists(place)
+        ? await withLessons(place, (lessons) => lessons.list({ limit: SHOWN, ...filter }))
         : [];
       session.print(found, () => listText(found));
       if (found.length === (filter.limit ?? SHOWN))
@@ -82,11 +82,11 @@ function addCommand(parent: Command): void {
     summary: "Add a lesson, in place of any earlier answer to its question",
     example: 'confer lessons add "How long do refunds take?" "Refunds take 10 days."',
     shape: workspaceFields,
-    async action({ workspace }, session) {
+    async action(place, session) {
       const [question = "", text = ""] = command.args;
       const { kind, by } = ownFlags(addedFlags, command);
       const task = taskOf(question, kind, command.opts().choice);
-      const store = await Workspace.open(workspace);
+      const store = await Workspace.open(place);
       try {
         const lesson = await store.lessons.teach({ task, text, expert: by, source: "added" });
         session.print(lesson, () => lessonText(lesson));
@@ -113,13 +113,13 @@ function lessonCommand(
     summary,
     example: `confer lessons ${usage.split(" ")[0]} ${exampleArguments}`,
     shape: workspaceFields,
-    async action({ workspace = ".confer" }, session, { args: [id = "", answer = ""] }) {
+    async action(place, session, { args: [id = "", answer = ""] }) {
       if (!/^\d{1,15}$/.test(id)) {
         throw new InputError(
           `"${oneLine(id, 40)}" is not a lesson's number. \`confer lessons list\` shows them.`,
         );
       }
-      const lesson = await withLessons(workspace, (lessons) => work(lessons, Number(id), answer));
+      const lesson = await withLessons(place, (lessons) => work(lessons, Number(id), answer));
       session.print(lesson, () => lessonText(lesson));
     },
   });
@@ -130,8 +130,8 @@ function ownFlags<S extends Shape>(shape: S, command: Command): z.output<z.ZodOb
   return parseSettings(z.object(shape), command.opts(), flagOf);
 }
 
-function withLessons<T>(workspace: string, work: (lessons: Lessons) => Promise<T>): Promise<T> {
-  return inWorkspace(workspace, ({ lessons }) => work(lessons)).catch((error: unknown) => {
+function withLessons<T>(place: Place, work: (lessons: Lessons) => Promise<T>): Promise<T> {
+  return inWorkspace(place, ({ lessons }) => work(lessons)).catch((error: unknown) => {
     throw asStoreFault(error);
   });
 }
@@ -144,7 +144,7 @@ function taskOf(question: string, kind: Task["kind"] | undefined, choices: strin
 }
 
 async function writeLessons(
-  workspace: string,
+  place: Place,
   out: string,
   filter: LessonFilter,
   session: Session,
@@ -160,7 +160,7 @@ async function writeLessons(
       yield* page.map(rowOf);
     }
   }
-  await withLessons(workspace, (lessons) => writeRows(out, rows(lessons)));
+  await withLessons(place, (lessons) => writeRows(out, rows(lessons)));
   session.print({ out, lessons: written }, () => `Wrote ${counted(written, "lesson")} to ${out}`);
 }
 

@@ -16,9 +16,9 @@ export function reportCommand(program: Command): void {
     summary: "Write a run's figures, curves and traces as one HTML page that needs no network",
     example: "confer report 20260114-3fa2c9e1 --out report.html",
     shape: { ...workspaceFields, out },
-    async action({ workspace }, session, command) {
+    async action(place, session, command) {
       // Only the flag counts: `out` in confer.yaml names a run's results, which must not be overwritten.
-      const written = await writeReport(command.args[0] ?? "", { workspace, out: command.opts().out });
+      const written = await writeReport(command.args[0] ?? "", { ...place, out: command.opts().out });
       session.print(written, () => `Wrote ${written.out}. Open it in a browser.`);
     },
   });

@@ -15,8 +15,8 @@ export function runsCommand(program: Command): void {
     summary: "List the workspace's runs, newest first",
     example: "confer runs --json",
     shape: workspaceFields,
-    async action({ workspace }, session) {
-      const runs = await listRuns(workspace);
+    async action(place, session) {
+      const runs = await listRuns(place);
       session.print(runs, () =>
         runs.length ? table([HEADER, ...runs.map(rowOf)]) : "No runs yet. Try: confer run helpdesk",
       );

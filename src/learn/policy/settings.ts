@@ -3,7 +3,7 @@ import { field, text } from "../../core/fields.ts";
 import { dataFields, modelFields, runFields } from "../../run/settings.ts";
 import { collectFields } from "../settings.ts";
 
-const { agents, prompts, grader, deferCost, budget, askAbout, workspace } = collectFields;
+const { agents, prompts, grader, deferCost, budget, askAbout, workspace, database } = collectFields;
 const { expert, fallback, expertModel, expertBaseUrl, expertApiKeyEnv, expertTemperature } = runFields;
 const { expertMaxTokens, endMarker, singleLine, inboxWebhookEnv, out } = runFields;
 
@@ -19,6 +19,7 @@ export const policyFields = {
   ...{ expert, fallback, expertModel, expertBaseUrl, expertApiKeyEnv, expertTemperature, expertMaxTokens },
   ...{ endMarker, singleLine, inboxWebhookEnv, budget, askAbout },
   workspace,
+  database,
   out,
 };
 

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { gzipSync } from "node:zlib";
 import { InputError } from "../../core/errors.ts";
-import type { Workspace } from "../../store/workspace.ts";
+import type { Place, Workspace } from "../../store/workspace.ts";
 import { checkOutFile, writeText } from "../output.ts";
 import { inWorkspace } from "../resume.ts";
 import { reportData, traceOf } from "./data.ts";
@@ -16,17 +16,16 @@ const MOST_TRACE_BYTES = 60e6;
 /** A stage that training repeats is there as a sample, and gets no more than this. */
 const MOST_ROUTINE_BYTES = 200e3;
 
-export interface ReportOptions {
-  workspace?: string;
+export interface ReportOptions extends Place {
   /** By default `RUN.html`, in the current folder. */
   out?: string;
 }
 
 export async function writeReport(
   runId: string,
-  { workspace = ".confer", out = `${runId}.html` }: ReportOptions = {},
+  { out = `${runId}.html`, ...place }: ReportOptions = {},
 ): Promise<{ runId: string; out: string }> {
-  return inWorkspace(workspace, async (opened) => {
+  return inWorkspace(place, async (opened) => {
     const data = await reportData(opened, runId);
     if (!/\.html?$|^\/dev\//i.test(out)) {
       throw new InputError(`A report is a web page, so --out ${out} must end in .html.`);

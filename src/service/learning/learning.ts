@@ -1,4 +1,4 @@
-/** When a new version is trained, and what becomes of it. One trains at a time, while serving goes on. */
+/** When a new version is trained, and what becomes of it. One trains at a time among all servers, while serving goes on. */
 import { InputError, messageOf } from "../../core/errors.ts";
 import { Repeater } from "../../experts/repeater.ts";
 import type { Job } from "../../run/job.ts";
@@ -82,18 +82,16 @@ export class Learning {
 
   /** Returns once the new version is recorded as training. */
   async train(startedBy?: string): Promise<VersionView> {
-    const { ability, versions, onError } = this.#options;
-    const { method } = ability;
-    if (!method) throw new Refusal("conflict", ability.unavailable);
-    if (this.#working) throw new Refusal("conflict", "A version is being trained. Wait for it to end.");
-    const added = this.#add({ method, startedBy });
-    this.#working = added
-      .then(({ id, details }) => this.#work(id, method, details))
-      .catch(onError)
-      .finally(() => {
-        this.#working = undefined;
-      });
-    return versions.view((await added).id);
+    const id = await this.#begin(startedBy);
+    if (!id) throw new Refusal("conflict", "A version is being trained. Wait for it to end.");
+    return this.#options.versions.view(id);
+  }
+
+  /** Ends a version whose server has gone, or could not record its end, so that another can train. */
+  async failAbandoned(): Promise<void> {
+    const { store } = this.#options.versions;
+    const id = await store.abandoned(() => this.#working !== undefined);
+    if (id) await store.setStatus(id, "failed", STOPPED, { status: "training" });
   }
 
   /** Waits for the training in hand, which the service's signal cuts short. */
@@ -104,20 +102,26 @@ export class Learning {
 
   async #trainIfDue(): Promise<void> {
     if (this.#working) return;
-    const { newAnswers, learnAfter } = await this.status();
-    if (newAnswers >= learnAfter && !this.#working) await this.train();
+    const { newAnswers, learnAfter, training } = await this.status();
+    if (newAnswers >= learnAfter && !training) await this.#begin();
   }
 
-  async #add(details: Details): Promise<{ id: string; details: Details }> {
-    const { versions, job } = this.#options;
-    const lastLesson = await job.workspace.lessons.latestId();
-    const { team } = versions;
-    return versions.store.add({
-      team,
-      status: "training",
-      reason: null,
-      details: { ...details, lastLesson },
-    });
+  /** The new version's id, or undefined while another trains. */
+  async #begin(startedBy?: string): Promise<string | undefined> {
+    const { ability, versions, job, onError } = this.#options;
+    const { method } = ability;
+    if (!method) throw new Refusal("conflict", ability.unavailable);
+    if (this.#working) return undefined;
+    const added = job.workspace.lessons
+      .latestId()
+      .then((lastLesson) => versions.store.begin(versions.team, { method, startedBy, lastLesson }));
+    this.#working = added
+      .then((version) => version && this.#work(version.id, method, version.details))
+      .catch(onError)
+      .finally(() => {
+        this.#working = undefined;
+      });
+    return (await added)?.id;
   }
 
   async #work(id: string, method: Method, details: Details): Promise<void> {
@@ -143,7 +147,7 @@ export class Learning {
 
   async #end(id: string, status: "failed" | "rejected", reason: string): Promise<void> {
     const { versions, shop } = this.#options;
-    await versions.store.setStatus(id, status, reason);
+    await versions.store.setStatus(id, status, reason, { status: "training" });
     shop.onStatus(`${id} was not promoted, and ${versions.current.label} serves on. ${reason}`);
   }
 }

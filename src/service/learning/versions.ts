@@ -1,10 +1,10 @@
 /** Which version serves, and the way from one to another. */
 
 import { digest } from "../../core/digest.ts";
-import { messageOf } from "../../core/errors.ts";
+import { Fault, messageOf } from "../../core/errors.ts";
 import { Slots } from "../../core/slots.ts";
 import type { Job } from "../../run/job.ts";
-import type { StoredTask } from "../../store/service/tasks.ts";
+import type { StoredTask } from "../../store/service/task.ts";
 import { type StoredVersion, VersionStore } from "../../store/service/versions.ts";
 import { agentCount } from "../../teams/drafting.ts";
 import { found, Refusal } from "../refusal.ts";
@@ -43,6 +43,8 @@ export class Versions {
   /** Models open one at a time, and two changes of version must not cross. */
   readonly #turns = new Slots(1);
   #current: Version;
+  /** The store's current version at the last look. It is the one that serves, unless it could not be loaded. */
+  #followed: string | undefined;
 
   private constructor(job: Job, store: VersionStore<Details>, team: string, base: Version) {
     this.#job = job;
@@ -54,8 +56,8 @@ export class Versions {
 
   /** Takes up this team's current version. If that cannot be loaded, the flags' own serves for this start alone. */
   static async open(job: Job): Promise<Versions> {
-    const { settings, cast, onEvent } = job.rig;
-    const store = new VersionStore<Details>(job.workspace.db);
+    const { settings, cast } = job.rig;
+    const store = new VersionStore<Details>(job.workspace);
     const first = await openVersion(job, "", undefined);
     const team = digest([
       first.models.map(({ name }) => name),
@@ -64,22 +66,15 @@ export class Versions {
       // What a debate has learnt is of no use to roles or to a workflow.
       ...(cast ? [cast.roles] : []),
     ]);
-    const all = await store.list();
-    for (const { id, status } of all) if (status === "training") await store.setStatus(id, "failed", STOPPED);
-    const base =
-      all.find((version) => version.team === team && !version.details.method) ??
-      (await store.add({ team, status: "retired", reason: null, details: {} }));
+    const base = await store.first(team, "The team that the server's flags describe.", {});
     const versions = new Versions(job, store, team, { ...first, label: base.id });
-    const last = all.find((version) => version.team === team && version.status === "current");
-    try {
-      if (last) versions.#current = await versions.#open(last);
-      else await store.setStatus(base.id, "current", "The team that the server's flags describe.");
-      if (last?.details.method) onEvent({ type: "status", line: `Serving ${last.id}.` });
-    } catch (error) {
-      const line = `${base.id} serves in place of ${last?.id}. ${messageOf(error)}`;
-      onEvent({ type: "status", line });
-    }
+    await versions.follow();
     return versions;
+  }
+
+  /** Takes up a version that another server has promoted. */
+  follow(): Promise<void> {
+    return this.#turns.use(() => this.#follow());
   }
 
   get current(): Version {
@@ -87,11 +82,15 @@ export class Versions {
   }
 
   async list(): Promise<VersionView[]> {
-    return (await this.store.list()).map((stored) => viewOf(this.#asServed(stored)));
+    const all = await this.store.list();
+    await this.follow();
+    return all.map((stored) => viewOf(this.#asServed(stored)));
   }
 
   async view(id: string): Promise<VersionView> {
-    return viewOf(this.#asServed(found(await this.store.get(id), "version")));
+    const stored = found(await this.store.get(id), "version");
+    await this.follow();
+    return viewOf(this.#asServed(stored));
   }
 
   async of(stored: StoredTask): Promise<Version> {
@@ -107,6 +106,7 @@ export class Versions {
     try {
       return await this.#turns.use(async () => this.#open(found(await this.store.get(version), "version")));
     } catch (error) {
+      if (isStoreFault(error)) throw error;
       rig.onEvent({ type: "status", line: `A task of ${version} goes on without it. ${messageOf(error)}` });
       return this.#current;
     }
@@ -115,19 +115,39 @@ export class Versions {
   /** Serves a version that is `from` now. With `over`, only if that one is still current. */
   serve(id: string, from: StoredVersion<Details>["status"], reason: string, over?: string): Promise<void> {
     return this.#turns.use(async () => {
-      const stored = this.#asServed(found(await this.store.get(id), "version"));
+      await this.#follow();
+      const stored = found(await this.store.get(id), "version");
       const { label } = this.#current;
-      if (stored.status !== from) throw new Refusal("conflict", `${id} is ${stored.status}, not ${from}.`);
+      const { status } = this.#asServed(stored);
+      if (status !== from) throw new Refusal("conflict", `${id} is ${status}, not ${from}.`);
       if (over && over !== label) {
         throw new Refusal("conflict", `It was compared with ${over}, and ${label} has taken over since.`);
       }
       const version = await this.#open(stored).catch((error: unknown) => {
         throw new Refusal("conflict", `${id} cannot serve. ${messageOf(error)}`);
       });
-      await this.store.setStatus(id, "current", reason);
+      const expected = { status: stored.status, current: this.#followed };
+      if (!(await this.store.setStatus(id, "current", reason, expected)))
+        throw new Refusal("conflict", "Another server changed the versions meanwhile.");
+      this.#followed = id;
       this.#current = version;
       this.#job.rig.onEvent({ type: "status", line: `Serving ${id}. ${reason}` });
     });
+  }
+
+  async #follow(): Promise<void> {
+    const id = await this.store.current(this.team);
+    if (!id || id === this.#followed) return;
+    const say = (line: string): void => this.#job.rig.onEvent({ type: "status", line });
+    const { label } = this.#current;
+    try {
+      this.#current = await this.#open(found(await this.store.get(id), "version"));
+      if (id !== label) say(`Serving ${id}.`);
+    } catch (error) {
+      if (isStoreFault(error)) throw error;
+      say(`${label} serves in place of ${id}. ${messageOf(error)}`);
+    }
+    this.#followed = id;
   }
 
   /** The store has a current version for each team, loadable or not. Callers see the one that serves. */
@@ -142,6 +162,11 @@ export class Versions {
     this.#opened.set(id, version);
     return version;
   }
+}
+
+/** It says nothing about the version, which is tried again. */
+function isStoreFault(error: unknown): boolean {
+  return error instanceof Fault && error.component === "store";
 }
 
 function viewOf({ id, status, reason, createdAt, details }: StoredVersion<Details>): VersionView {

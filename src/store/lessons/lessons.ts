@@ -3,6 +3,7 @@ import { digest } from "../../core/digest.ts";
 import { InputError } from "../../core/errors.ts";
 import type { Task } from "../../core/types.ts";
 import { batcher } from "../batcher.ts";
+import { exclusively } from "../database.ts";
 import type { Tables } from "../schema.ts";
 import { fingerprint } from "./identity.ts";
 import { type Lesson, lessonOf } from "./lesson.ts";
@@ -36,10 +37,9 @@ export class Lessons {
 
   constructor(db: Kysely<Tables>) {
     this.#db = db;
+    // One writer at a time also commits ids in their order, on which `upTo` and the index rely.
     this.#write = batcher((jobs) =>
-      db.transaction().execute(async (transaction) => {
-        // A transaction that reads first is refused, not kept waiting, when another process writes.
-        await sql`delete from lessons where false`.execute(transaction);
+      exclusively(db, "lessons", async (transaction) => {
         for (const job of jobs) await job(transaction);
       }),
     );
@@ -70,7 +70,7 @@ export class Lessons {
     if (status) query = query.where("status", "=", status);
     if (before !== undefined) query = query.where("id", "<", before);
     for (const pattern of patternsOf(search)) {
-      query = query.where(sql<SqlBool>`(text glob ${pattern} or task ->> 'question' glob ${pattern})`);
+      query = query.where(sql<SqlBool>`searched like ${pattern} escape '!'`);
     }
     return (await query.orderBy("id", "desc").limit(limit).execute()).map(lessonOf);
   }
@@ -84,7 +84,8 @@ export class Lessons {
 
   /** Whoever corrects a lesson becomes its expert. */
   async correct(id: number, text: string, expert = "admin"): Promise<Lesson> {
-    return this.#change(id, { text: checked(text), expert, simulated: 0, corrected: 1 });
+    const { task } = await this.get(id);
+    return this.#change(id, { ...answerOf(task, text), expert, simulated: 0, corrected: 1 });
   }
 
   withdraw(id: number): Promise<Lesson> {
@@ -111,7 +112,7 @@ export class Lessons {
     let id = 0;
     await this.#write(async (db) => {
       id =
-        (mayBeReplay && ((await replayed(db, row)) || (await outranking(db, row)))) ||
+        (mayBeReplay ? (await replayed(db, row)) || (await outranking(db, row)) : await standing(db, row)) ||
         (await insert(db, row, lesson.task));
     });
     return this.get(id);
@@ -140,6 +141,18 @@ async function replayed(db: Kysely<Tables>, row: Insertable<Row>): Promise<numbe
     .where("given", "=", row.given)
     .where((eb) => eb("source", "=", row.source).or("corrected", "=", 1).or("status", "=", "withdrawn"))
     .orderBy("id", "desc")
+    .executeTakeFirst();
+  return found?.id;
+}
+
+/** This very answer, if it is the current one already: a task that waited for it may have saved it first. */
+async function standing(db: Kysely<Tables>, row: Insertable<Row>): Promise<number | undefined> {
+  const { fingerprint, text, source, expert } = row;
+  const found = await db
+    .selectFrom("lessons")
+    .select("id")
+    .where((eb) => eb.and({ fingerprint, text, source, expert, status: "active" }))
+    .where("superseded_by", "is", null)
     .executeTakeFirst();
   return found?.id;
 }
@@ -184,7 +197,8 @@ function rowOf({
   return {
     fingerprint: fingerprint(task),
     task: JSON.stringify(task),
-    text: checked(text),
+    ...answerOf(task, text),
+    prose: task.prose ? 1 : 0,
     given: digest(text),
     expert,
     simulated: simulated ? 1 : 0,
@@ -196,6 +210,10 @@ function rowOf({
   };
 }
 
+function answerOf({ question }: Task, text: string): Pick<Row, "text" | "searched"> {
+  return { text: checked(text).toWellFormed(), searched: folded(`${question} ${text}`) };
+}
+
 function checked(text: string): string {
   if (!text.trim()) throw new InputError("A lesson needs an answer, and this one is empty.");
   if (text.length <= MOST_TEXT) return text;
@@ -204,13 +222,18 @@ function checked(text: string): string {
   );
 }
 
-/** SQLite's LIKE knows the cases of ASCII alone, so each letter becomes a GLOB class; so do GLOB's own signs. */
+/** Sigma's lower case depends on its place in a word, and SQLite's LIKE stops at a NUL. */
+function folded(text: string): string {
+  return text
+    .toWellFormed()
+    .toUpperCase()
+    .toLowerCase()
+    .replaceAll("ς", "σ")
+    .replace(/\p{Cc}/gu, " ");
+}
+
 function patternsOf(search: string): string[] {
   if (search.length > MOST_SEARCH)
     throw new InputError(`A search may have ${MOST_SEARCH} characters. Shorten it.`);
-  const literal = (character: string): string => {
-    const cases = [character.toLowerCase(), character.toUpperCase()].filter((one) => [...one].length === 1);
-    return `[${character}${cases.join("")}]`;
-  };
-  return (search.match(/[^\s\0]+/g) ?? []).map((piece) => `*${piece.replace(/[\p{L}*?[]/gu, literal)}*`);
+  return (folded(search).match(/\S+/g) ?? []).map((piece) => `%${piece.replace(/[%_!]/g, "!$&")}%`);
 }

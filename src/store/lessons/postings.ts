@@ -4,6 +4,7 @@
  * lessons are read as one packed array, so that even a word that half of them hold costs little.
  */
 import { type Kysely, sql } from "kysely";
+import { dialectOf } from "../dialect.ts";
 import type { Tables } from "../schema.ts";
 import type { Words } from "./words.ts";
 
@@ -28,9 +29,14 @@ export async function indexLesson(db: Kysely<Tables>, id: number, words: Words):
   if (!words.size) return;
   const entry = Buffer.alloc(ENTRY_BYTES);
   entry.writeUInt32LE(id * 2 ** SIZE_BITS + Math.min(LARGEST, Math.round(2 * Math.log2(words.size))));
-  await sql`insert into lesson_words (word, block, entries)
-    select value, ${Math.floor(id / BLOCK)}, ${entry} from json_each(${JSON.stringify([...words])}) where true
-    on conflict do update set entries = cast(entries || excluded.entries as blob)`.execute(db);
+  const block = Math.floor(id / BLOCK);
+  const bytes = sql.raw(dialectOf(db).types.bytes);
+  const entries = sql<Buffer>`cast(lesson_words.entries || excluded.entries as ${bytes})`;
+  await db
+    .insertInto("lesson_words")
+    .values([...words].map((word) => ({ word, block, entries: entry })))
+    .onConflict((conflict) => conflict.columns(["word", "block"]).doUpdateSet({ entries }))
+    .execute();
 }
 
 /** The best `most` of the lessons up to `upTo`, by the rarity of the words that they share. Newer wins a tie. */
@@ -40,10 +46,11 @@ export async function bestMatches(
   upTo: number,
   most: number,
 ): Promise<Match[]> {
+  if (!words.size) return [];
   const wanted = [...words].sort((a, b) => b.length - a.length).slice(0, MOST_LOOKED_UP);
   const lists = await db
     .selectFrom("lesson_words")
-    .select(sql<Buffer>`cast(group_concat(entries, '') as blob)`.as("entries"))
+    .select(dialectOf(db).joinedEntries.as("entries"))
     .where("word", "in", wanted)
     .groupBy("word")
     .orderBy("word")

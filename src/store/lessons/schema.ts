@@ -1,4 +1,5 @@
 import type { Generated } from "kysely";
+import type { ColumnTypes } from "../dialect.ts";
 
 export interface LessonTables {
   lessons: {
@@ -7,6 +8,9 @@ export interface LessonTables {
     fingerprint: string;
     task: string;
     text: string;
+    /** The question and the answer without case, which the two databases would fold differently. */
+    searched: string;
+    prose: 0 | 1;
     /** A digest of the text as the expert gave it, by which a replay is known after a correction. */
     given: string;
     expert: string;
@@ -23,12 +27,14 @@ export interface LessonTables {
   lesson_words: { word: string; block: number; entries: Buffer };
 }
 
-export const LESSON_MIGRATION: string[] = [
-  `create table lessons (id integer primary key, fingerprint text not null, given text not null,
-    expert text not null, simulated integer not null, source text not null, status text not null,
-    corrected integer not null, superseded_by integer, created_at text not null, updated_at text not null,
-    task text not null, text text not null)`,
-  "create index lessons_by_question on lessons (fingerprint)",
-  `create table lesson_words (word text not null, block integer not null, entries blob not null,
-    primary key (word, block)) without rowid`,
-];
+export function lessonTables({ text, bytes, serial, byKey }: ColumnTypes): string[] {
+  return [
+    `create table lessons (id ${serial}, fingerprint ${text} not null, given ${text} not null,
+      expert ${text} not null, simulated bigint not null, source ${text} not null, status ${text} not null,
+      corrected bigint not null, prose bigint not null, superseded_by bigint, created_at ${text} not null,
+      updated_at ${text} not null, task ${text} not null, text ${text} not null, searched ${text} not null)`,
+    "create index lessons_by_question on lessons (fingerprint)",
+    `create table lesson_words (word ${text} not null, block bigint not null, entries ${bytes} not null,
+      primary key (word, block)) ${byKey}`,
+  ];
+}

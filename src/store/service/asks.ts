@@ -1,10 +1,10 @@
-import { type Kysely, sql } from "kysely";
+import { sql } from "kysely";
 import { digest } from "../../core/digest.ts";
 import type { ExpertReply } from "../../core/episode.ts";
+import { type Db, exclusively } from "../database.ts";
 import { fingerprint } from "../lessons/identity.ts";
 import { type Lesson, lessonOf } from "../lessons/lesson.ts";
-import type { Tables } from "../schema.ts";
-import { type Body, FROM_TOOL, InboxStore, type StoredQuestion } from "./inbox.ts";
+import { ASKING, type Body, FROM_TOOL, InboxStore, type StoredQuestion } from "./inbox.ts";
 import { newId } from "./tokens.ts";
 
 export interface Ask extends Body {
@@ -21,13 +21,9 @@ export type Standing = { question: string } & (
   | { kind: "full" }
 );
 
-type Db = Kysely<Tables>;
-
 /** Where a call of `ask_expert` stands, once its question is stored if it has to be. All in one commit. */
 export function placeAsk(database: Db, ask: Ask): Promise<Standing> {
-  return database.transaction().execute(async (db) => {
-    // A write comes first: a transaction that reads first is refused when another process writes.
-    await sql`delete from asks where false`.execute(db);
+  return exclusively(database, ASKING, async (db) => {
     const key = ask.key === undefined ? undefined : digest(ask.key);
     const own = key === undefined ? undefined : await keyed(db, key);
     const { task, drafts, reasons } = own ?? ask;
@@ -68,8 +64,8 @@ async function keyed(db: Db, key: string): Promise<StoredQuestion | undefined> {
 }
 
 async function latestEntry(db: Db, same: string): Promise<StoredQuestion | undefined> {
-  const { rows } = await sql<{ id: string }>`select id from inbox indexed by inbox_shared
-    where fingerprint = ${same} and (closed_at is null or ${FROM_TOOL}) order by rowid desc limit 1`.execute(
+  const { rows } = await sql<{ id: string }>`select id from inbox
+    where fingerprint = ${same} and (closed_at is null or ${FROM_TOOL}) order by position desc limit 1`.execute(
     db,
   );
   return rows[0] && new InboxStore(db).get(rows[0].id);

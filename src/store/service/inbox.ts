@@ -1,7 +1,11 @@
-import { type Kysely, sql } from "kysely";
+import { type Kysely, type SelectQueryBuilder, sql, type Updateable } from "kysely";
 import type { Draft, ExpertReply } from "../../core/episode.ts";
 import type { Task } from "../../core/types.ts";
+import { dialectOf } from "../dialect.ts";
 import type { Tables } from "../schema.ts";
+
+/** Held while a question is looked for and then put, so that callers who ask together share one. */
+export const ASKING = "asking";
 
 const PREVIEW_CHARACTERS = 200;
 /** Keeps one statement well under SQLite's limit on bound values. */
@@ -50,7 +54,7 @@ export interface Holder {
   name: string;
 }
 
-const WAITERS = sql`from tasks indexed by tasks_question where question = inbox.id and status = 'waiting'`;
+const WAITERS = sql`from tasks where question = inbox.id and status = 'waiting'`;
 
 /** `ask_expert` has put this question, or joined it. */
 export const FROM_TOOL = sql<boolean>`exists (select 1 from asks where asks.question = inbox.id)`;
@@ -95,15 +99,15 @@ export class InboxStore {
 
   /** The id of a question with this fingerprint that is open, or was at `since`. */
   async shared(fingerprint: string, since: number): Promise<string | undefined> {
-    const { rows } = await sql<{ id: string }>`select id from inbox indexed by inbox_shared
-      where fingerprint = ${fingerprint} and (closed_at is null or closed_at > ${since})`.execute(this.#db);
+    const { rows } = await sql<{ id: string }>`select id from inbox where fingerprint = ${fingerprint}
+      and coalesce(closed_at > ${since}, true) order by position limit 1`.execute(this.#db);
     return rows[0]?.id;
   }
 
   async get(id: string): Promise<StoredQuestion | undefined> {
     const query = this.#db.selectFrom("inbox").select([...LISTED, "body", "reply", "fingerprint"]);
     const takesHint = sql<number>`closed_at is null and (fingerprint is null or ${FROM_TOOL} or exists (
-      select 1 from tasks indexed by tasks_question where question = inbox.id and tasks.cause = 'deferred'
+      select 1 from tasks where question = inbox.id and tasks.cause = 'deferred'
       and finished_at is null and (deadline_at is null or deadline_at > ${Date.now()})))`;
     const row = await query.select(takesHint.as("takesHint")).where("id", "=", id).executeTakeFirst();
     if (!row) return undefined;
@@ -116,17 +120,29 @@ export class InboxStore {
     };
   }
 
-  /** Open questions oldest first, or closed ones newest first. */
-  list(open: boolean, limit: number, offset: number): Promise<Listed[]> {
-    const query = this.#db.selectFrom("inbox").select(LISTED).limit(limit).offset(offset);
-    return open
-      ? query.where("closed_at", "is", null).orderBy("created_at").orderBy("id").execute()
-      : query.where("closed_at", "is not", null).orderBy("closed_at", "desc").execute();
+  /** Open questions oldest first, or closed ones newest first. One statement gives the page and its total. */
+  async page(open: boolean, limit: number, offset: number): Promise<{ items: Listed[]; total: number }> {
+    const direction = open ? "asc" : "desc";
+    const chosen = this.#all(open)
+      .select("position")
+      .orderBy("closed_at", direction)
+      .orderBy("position", direction)
+      .limit(limit)
+      .offset(offset);
+    const rows = await this.#db
+      .selectFrom("inbox")
+      .select([...LISTED, this.#counting(open).as("total")])
+      .where("position", "in", chosen)
+      .orderBy("closed_at", direction)
+      .orderBy("position", direction)
+      .execute();
+    // An empty page shows that there were no more than `offset`, whatever has come since.
+    const total = rows[0]?.total ?? Math.min(offset, await this.count(open));
+    return { items: rows.map(({ total: _total, ...item }) => item), total };
   }
 
   async count(open: boolean): Promise<number> {
-    const query = this.#db.selectFrom("inbox").select(({ fn }) => fn.countAll<number>().as("count"));
-    return (await query.where("closed_at", open ? "is" : "is not", null).executeTakeFirstOrThrow()).count;
+    return (await this.#counting(open).executeTakeFirstOrThrow()).count;
   }
 
   /** The replies that these questions have got. */
@@ -174,7 +190,7 @@ export class InboxStore {
     return this.#db
       .updateTable("inbox")
       .set({ announce_at: retryAt })
-      .where("id", "in", due.limit(MOST_IDS))
+      .where("id", "in", due.limit(MOST_IDS).modifyEnd(dialectOf(this.#db).untaken))
       .returning(["id", "preview"])
       .execute();
   }
@@ -182,13 +198,21 @@ export class InboxStore {
   async announced(ids: string[]): Promise<void> {
     await this.#db.updateTable("inbox").set({ announce_at: null }).where("id", "in", ids).execute();
   }
+
+  #all(open: boolean): SelectQueryBuilder<Tables, "inbox", object> {
+    return this.#db.selectFrom("inbox").where("closed_at", open ? "is" : "is not", null);
+  }
+
+  #counting(open: boolean): SelectQueryBuilder<Tables, "inbox", { count: number }> {
+    return this.#all(open).select(({ fn }) => fn.countAll<number>().as("count"));
+  }
 }
 
 async function take(
   db: Kysely<Tables>,
   id: string,
   holder: Holder,
-  changes: Partial<Tables["inbox"]>,
+  changes: Updateable<Tables["inbox"]>,
 ): Promise<boolean> {
   const { numUpdatedRows } = await db
     .updateTable("inbox")

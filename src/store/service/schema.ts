@@ -1,5 +1,6 @@
 /** The tables of the service. Times are milliseconds since 1970, and JSON is stored as text. */
 import type { Generated } from "kysely";
+import type { ColumnTypes } from "../dialect.ts";
 
 export interface ServiceTables {
   tokens: {
@@ -12,6 +13,7 @@ export interface ServiceTables {
   };
   /** Questions for people, from the service, from runs and from `ask_expert`. */
   inbox: {
+    position: Generated<number>;
     id: string;
     /** The service's tasks and `ask_expert` share a question by its fingerprint. Null for a run's. */
     fingerprint: string | null;
@@ -51,6 +53,12 @@ export interface ServiceTables {
     deadline_at: number | null;
     /** When to play it next; null while only an expert can move it. */
     due_at: number | null;
+    /** The server that has it in hand, which alone may move it on: see `Presence`. */
+    worker: string | null;
+    /** How many more faults it may meet, the last of which ends it. */
+    tries_left: number;
+    /** It is neither prose nor a caller's own workflow, so a version can learn from it. */
+    teaches: 0 | 1;
     /** Its question in the inbox. */
     question: string | null;
     /** Why it reached the expert, and with what probability: the inverse is its weight in training. */
@@ -59,6 +67,8 @@ export interface ServiceTables {
     /** Which of the team's decisions, from 0, the expert's reply belongs to. */
     turn: number | null;
     result: string | null;
+    /** As in its result. */
+    review: string | null;
     error: string | null;
     finished_at: number | null;
     webhook_url: string | null;
@@ -67,36 +77,46 @@ export interface ServiceTables {
     webhook_delivered_at: number | null;
   };
   versions: {
+    position: Generated<number>;
     id: string;
     team: string;
     status: string;
     reason: string | null;
     created_at: number;
+    /** The server that trains it, or did. */
+    trainer: string | null;
     details: string;
   };
 }
 
-export const SERVICE_MIGRATION: string[] = [
-  `create table tokens (id text primary key, name text not null, role text not null, hash text not null unique,
-    created_at integer not null)`,
-  `create table inbox (id text primary key, fingerprint text, cause text not null, need real,
-    preview text not null, created_at integer not null, holder text, holder_name text, lease_until integer,
-    closed_at integer, announce_at integer, reply text, body text not null)`,
-  "create index inbox_order on inbox (closed_at, created_at, id)",
-  "create index inbox_shared on inbox (fingerprint)",
-  "create index inbox_news on inbox (announce_at) where announce_at is not null",
-  "create table asks (key text primary key, question text not null)",
-  "create index asks_question on asks (question)",
-  `create table tasks (position integer primary key, id text not null unique, owner text not null,
-    idempotency_key text, request_hash text not null, version text not null, status text not null,
-    created_at integer not null, deadline_at integer, due_at integer, question text, cause text,
-    probability real, turn integer, finished_at integer, webhook_url text, webhook_at integer,
-    webhook_tries integer not null, webhook_delivered_at integer, error text, result text, task text not null)`,
-  "create unique index tasks_key on tasks (owner, idempotency_key) where idempotency_key is not null",
-  "create index tasks_due on tasks (status, due_at)",
-  "create index tasks_question on tasks (question) where question is not null",
-  "create index tasks_webhook on tasks (webhook_at) where webhook_at is not null",
-  "create index tasks_referred on tasks (position) where cause is not null",
-  `create table versions (id text primary key, team text not null, status text not null, reason text,
-    created_at integer not null, details text not null)`,
-];
+export function serviceTables({ text, serial }: ColumnTypes): string[] {
+  return [
+    `create table tokens (id ${text} primary key, name ${text} not null, role ${text} not null,
+      hash ${text} not null unique, created_at bigint not null)`,
+    `create table inbox (position ${serial}, id ${text} not null unique, fingerprint ${text},
+      cause ${text} not null, need double precision, preview ${text} not null, created_at bigint not null,
+      holder ${text}, holder_name ${text}, lease_until bigint, closed_at bigint, announce_at bigint,
+      reply ${text}, body ${text} not null)`,
+    "create index inbox_order on inbox (closed_at, position)",
+    "create index inbox_shared on inbox (fingerprint)",
+    "create index inbox_news on inbox (announce_at) where announce_at is not null",
+    `create table asks (key ${text} primary key, question ${text} not null)`,
+    "create index asks_question on asks (question)",
+    `create table tasks (position ${serial}, id ${text} not null unique, owner ${text} not null,
+      idempotency_key ${text}, request_hash ${text} not null, version ${text} not null, status ${text} not null,
+      created_at bigint not null, deadline_at bigint, due_at bigint, worker ${text}, tries_left bigint not null,
+      teaches bigint not null, question ${text}, cause ${text}, probability double precision, turn bigint,
+      finished_at bigint, review ${text}, webhook_url ${text}, webhook_at bigint, webhook_tries bigint not null,
+      webhook_delivered_at bigint, error ${text}, result ${text}, task ${text} not null)`,
+    "create unique index tasks_key on tasks (owner, idempotency_key) where idempotency_key is not null",
+    "create index tasks_due on tasks (status, due_at, position)",
+    "create index tasks_worker on tasks (worker) where worker is not null",
+    // With the status in them, SQLite prefers these two to tasks_due.
+    "create index tasks_question on tasks (question, status) where question is not null",
+    "create index tasks_referred on tasks (status, position) where cause is not null",
+    "create index tasks_webhook on tasks (webhook_at) where webhook_at is not null",
+    `create table versions (position ${serial}, id ${text} not null unique, team ${text} not null,
+      status ${text} not null, reason ${text}, created_at bigint not null, trainer ${text},
+      details ${text} not null)`,
+  ];
+}

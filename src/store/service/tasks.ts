@@ -1,52 +1,17 @@
-import { type Kysely, type RawBuilder, type Selectable, sql, type UpdateObject } from "kysely";
-import type { Design } from "../../core/design.ts";
-import type { Task, Usage } from "../../core/types.ts";
+/** The queue. A server takes a task before it plays it, and can move it on only while it still has it. */
+import { type RawBuilder, sql, type UpdateObject } from "kysely";
+import type { Episode } from "../../core/episode.ts";
+import { Fault } from "../../core/errors.ts";
+import { type Database, type Db, exclusively, type Presence } from "../database.ts";
+import { dialectOf } from "../dialect.ts";
+import { episodeRow, writeEpisodes } from "../journal.ts";
 import type { Tables } from "../schema.ts";
-import { type Cause, InboxStore, type NewQuestion } from "./inbox.ts";
-
-export const STATUSES = ["queued", "waiting", "done", "failed"] as const;
-export type Status = (typeof STATUSES)[number];
-
-export interface Result {
-  text: string;
-  answer: string | null;
-  review: "confident" | "answered" | "hinted" | "remembered" | "unreviewed";
-  /** Why it is unreviewed. */
-  reason?: "deadline" | "declined" | "budget";
-  expert?: string;
-  /** The text stops at the token limit. */
-  cutOff?: boolean;
-  usage: Usage;
-}
-
-/** A workflow that a caller asks for in place of the server's team: its own design, or the designer's. */
-export type OwnTeam = Design | "designed";
-
-export interface StoredTask {
-  position: number;
-  id: string;
-  owner: string;
-  requestHash: string;
-  task: Task;
-  /** Kept in the task's column. */
-  team?: OwnTeam;
-  version: string;
-  status: Status;
-  createdAt: number;
-  deadlineAt: number | null;
-  finishedAt: number | null;
-  question: string | null;
-  cause: Cause | null;
-  probability: number | null;
-  turn: number | null;
-  result: Result | null;
-  error: string | null;
-  webhook: { url: string; tries: number; state: "pending" | "delivered" | "failed" } | null;
-}
+import { ASKING, type Cause, InboxStore, type NewQuestion } from "./inbox.ts";
+import { type Result, type Status, type StoredTask, taskOf } from "./task.ts";
 
 export type NewTask = Pick<
   StoredTask,
-  "owner" | "requestHash" | "task" | "team" | "version" | "deadlineAt"
+  "owner" | "requestHash" | "task" | "team" | "version" | "deadlineAt" | "triesLeft"
 > & {
   idempotencyKey?: string;
   webhookUrl?: string;
@@ -61,20 +26,29 @@ export interface Referral {
 
 export type Ending = { result: Result } | { error: string };
 
-/** The time at which the task's question was closed, or null. A reply may come while the task is in hand. */
-const CLOSED_AT: RawBuilder<number | null> = sql`(select closed_at from inbox where id = tasks.question)`;
+type Changes = UpdateObject<Tables, "tasks">;
 
 /** Later than any deadline. */
 const FAR_MS = 2 ** 48;
+/** Keeps one statement well under SQLite's limit on bound values. */
+const MOST_IDS = 500;
 
 /** A new task is due in the far past, the further the sooner its deadline, so one index orders the queue. */
 const firstDue = (deadlineAt: number | null): number => (deadlineAt ?? FAR_MS) - FAR_MS;
 
 export class TaskStore {
-  readonly #db: Kysely<Tables>;
+  readonly #db: Db;
+  readonly #presence: Presence;
+  readonly #untaken: RawBuilder<unknown>;
+  /** The time at which the task's question was closed, or null. A reply may come while the task is in hand. */
+  readonly #closedAt: RawBuilder<number | null>;
 
-  constructor(db: Kysely<Tables>) {
+  constructor({ db, presence }: Pick<Database, "db" | "presence">) {
+    const { untaken, settled } = dialectOf(db);
     this.#db = db;
+    this.#presence = presence;
+    this.#untaken = untaken;
+    this.#closedAt = sql`(select closed_at from inbox where id = tasks.question ${settled})`;
   }
 
   /** The new task, or the one that its owner made earlier with the same idempotency key. */
@@ -87,7 +61,8 @@ export class TaskStore {
         ...{ id: task.id, owner, version, task: JSON.stringify({ ...task, team }), status: "queued" },
         ...{ idempotency_key: idempotencyKey, request_hash: given.requestHash },
         ...{ created_at: now, due_at: firstDue(given.deadlineAt), deadline_at: given.deadlineAt },
-        ...{ webhook_url: given.webhookUrl, webhook_tries: 0 },
+        ...{ webhook_url: given.webhookUrl, webhook_tries: 0, tries_left: given.triesLeft },
+        teaches: task.prose || team ? 0 : 1,
       })
       .onConflict((conflict) => conflict.doNothing())
       .returningAll()
@@ -103,13 +78,6 @@ export class TaskStore {
     return row && taskOf(row);
   }
 
-  /** The ids of tasks that can move now, longest due first. */
-  async due(status: Status, limit: number): Promise<string[]> {
-    const query = this.#db.selectFrom("tasks").select("id").where("status", "=", status);
-    const rows = await query.where("due_at", "<=", Date.now()).orderBy("due_at").limit(limit).execute();
-    return rows.map(({ id }) => id);
-  }
-
   async counts(): Promise<Map<string, number>> {
     const query = this.#db
       .selectFrom("tasks")
@@ -117,13 +85,71 @@ export class TaskStore {
     return new Map((await query.groupBy("status").execute()).map(({ status, count }) => [status, count]));
   }
 
-  async setVersion(id: string, version: string): Promise<void> {
-    await update(this.#db, id, { version });
+  /** For each task, a text that changes whenever it does, or gains a step in the journal of `run`. */
+  async marks(run: string, ids: string[]): Promise<Map<string, string>> {
+    const steps = sql`(select count(*) from steps where run = ${run} and position = tasks.position)`;
+    const query = this.#db
+      .selectFrom("tasks")
+      .select(["id", "status", "worker", "finished_at", steps.as("steps")]);
+    const marks = new Map<string, string>();
+    for (let start = 0; start < ids.length; start += MOST_IDS) {
+      const rows = await query.where("id", "in", ids.slice(start, start + MOST_IDS)).execute();
+      for (const row of rows) marks.set(row.id, JSON.stringify(row));
+    }
+    return marks;
+  }
+
+  /**
+   * Takes tasks that can move now, longest due first. Those that this process took before and no longer has
+   * `inHand` are among them, so a failed write strands no task.
+   */
+  async take(status: Status, limit: number, inHand: string[]): Promise<StoredTask[]> {
+    const worker = this.#presence.self;
+    const due = this.#db
+      .selectFrom("tasks")
+      .select("position")
+      .where("status", "=", status)
+      .where("due_at", "<=", Date.now())
+      .where((eb) => eb("worker", "is", null).or("worker", "=", worker))
+      .$if(inHand.length > 0, (query) => query.where("id", "not in", inHand))
+      .orderBy("due_at")
+      .orderBy("position")
+      .limit(limit);
+    // A look first, so that an idle server never waits for SQLite's write lock.
+    if (!(await due.executeTakeFirst())) return [];
+    const rows = await this.#db
+      .with(
+        (cte) => cte("due").materialized(),
+        () => due.modifyEnd(this.#untaken),
+      )
+      .updateTable("tasks")
+      .set({ worker })
+      .where("position", "in", (eb) => eb.selectFrom("due").select("due.position"))
+      .returningAll()
+      .execute();
+    return rows.sort((a, b) => Number(a.due_at) - Number(b.due_at) || a.position - b.position).map(taskOf);
+  }
+
+  /** Puts back the tasks of servers that have gone, and counts them. */
+  async freeAbandoned(): Promise<number> {
+    const query = this.#db.selectFrom("tasks").select("worker").distinct().where("worker", "is not", null);
+    const workers = (await query.execute()).flatMap(({ worker }) => worker ?? []);
+    const living = await this.#presence.living(workers);
+    const gone = workers.filter((worker) => !living.has(worker));
+    return gone.length && this.#free(gone);
+  }
+
+  async freeOwn(): Promise<void> {
+    await this.#free([this.#presence.self]);
+  }
+
+  setVersion(id: string, version: string): Promise<void> {
+    return this.#move(this.#db, id, { version });
   }
 
   /** Records a referral to an expert who has no inbox. */
-  async refer(id: string, referral: Referral): Promise<void> {
-    await update(this.#db, id, referral);
+  refer(id: string, referral: Referral): Promise<void> {
+    return this.#move(this.#db, id, referral);
   }
 
   /** In one commit, joins the task to a question like its own or stores a new one. Gives that question's id. */
@@ -132,31 +158,58 @@ export class TaskStore {
     referral: Referral,
     question: NewQuestion & { fingerprint: string },
   ): Promise<string> {
-    return this.#db.transaction().execute(async (db) => {
-      // A write comes first: a transaction that reads first is refused when another process writes.
-      await update(db, id, referral);
+    return exclusively(this.#db, ASKING, async (db) => {
       const inbox = new InboxStore(db);
       const shared = await inbox.shared(question.fingerprint, createdAt);
       if (!shared) await inbox.put(question);
-      await update(db, id, { question: shared ?? question.id });
+      await this.#move(db, id, { ...referral, question: shared ?? question.id });
       return shared ?? question.id;
     });
   }
 
-  async park(id: string): Promise<void> {
-    await update(this.#db, id, { status: "waiting", due_at: sql`coalesce(${CLOSED_AT}, deadline_at)` });
+  park(id: string): Promise<void> {
+    const due = sql<number | null>`coalesce(${this.#closedAt}, deadline_at)`;
+    return this.#move(this.#db, id, { status: "waiting", due_at: due, worker: null });
   }
 
-  async requeue(id: string, at: number): Promise<void> {
-    await update(this.#db, id, { status: "queued", due_at: at });
+  /** After a fault, which has cost it a try. */
+  requeue(id: string, at: number): Promise<void> {
+    const left = sql<number>`tries_left - 1`;
+    return this.#move(this.#db, id, { status: "queued", due_at: at, tries_left: left, worker: null });
+  }
+
+  /**
+   * Stores the ending and its episode of `run` in one commit. Unless the episode has heard its question's reply,
+   * the task is due once more when there is one.
+   */
+  async finish(id: string, ending: Ending, run: string, episode: Episode): Promise<void> {
+    const row = await episodeRow(this.#db, run, episode);
+    const now = Date.now();
+    await this.#db.transaction().execute(async (db) => {
+      await this.#move(db, id, {
+        ...("error" in ending
+          ? { status: "failed", error: ending.error }
+          : { status: "done", result: JSON.stringify(ending.result), review: ending.result.review }),
+        finished_at: now,
+        due_at: episode.expert && !episode.error ? null : this.#closedAt,
+        webhook_at: sql`case when webhook_url is not null then cast(${now} as bigint) end`,
+        worker: null,
+      });
+      await writeEpisodes(db, [row]);
+    });
+  }
+
+  /** Nothing is left to do for it. */
+  retire(id: string): Promise<void> {
+    return this.#move(this.#db, id, { due_at: null, worker: null });
   }
 
   /** Starts a failed task again. Any other is left alone. */
-  async revive(id: string, deadlineAt: number | null): Promise<void> {
+  async revive(id: string, deadlineAt: number | null, tries: number): Promise<void> {
     await this.#db
       .updateTable("tasks")
       .set({
-        ...{ status: "queued", error: null, finished_at: null },
+        ...{ status: "queued", error: null, finished_at: null, worker: null, tries_left: tries },
         ...{ deadline_at: deadlineAt, due_at: firstDue(deadlineAt) },
         ...{ webhook_at: null, webhook_tries: 0, webhook_delivered_at: null },
       })
@@ -165,66 +218,48 @@ export class TaskStore {
       .execute();
   }
 
-  /** Unless it has `heard` its question's reply, the task is due once more when there is one. */
-  async finish(id: string, ending: Ending, heard: boolean): Promise<void> {
-    const now = Date.now();
-    await update(this.#db, id, {
-      ...("error" in ending
-        ? { status: "failed", error: ending.error }
-        : { status: "done", result: JSON.stringify(ending.result) }),
-      finished_at: now,
-      due_at: heard ? null : CLOSED_AT,
-      webhook_at: sql`iif(webhook_url is null, null, ${now})`,
-    });
+  /** Webhooks that are due. Nobody else gets them before `retryAt`. */
+  async takeWebhooks(limit: number, retryAt: number): Promise<StoredTask[]> {
+    const due = this.#db.selectFrom("tasks").select("position").where("webhook_at", "<=", Date.now());
+    const rows = await this.#db
+      .updateTable("tasks")
+      .set({ webhook_at: retryAt })
+      .where("position", "in", due.orderBy("webhook_at").limit(limit).modifyEnd(this.#untaken))
+      .returningAll()
+      .execute();
+    return rows.map(taskOf);
   }
 
-  /** Null when nothing is left to do. */
-  async setDue(id: string, at: number | null): Promise<void> {
-    await update(this.#db, id, { due_at: at });
-  }
-
-  async webhooksDue(limit: number): Promise<StoredTask[]> {
-    const query = this.#db.selectFrom("tasks").selectAll().where("webhook_at", "<=", Date.now());
-    return (await query.orderBy("webhook_at").limit(limit).execute()).map(taskOf);
-  }
-
-  /** Changes nothing if the task has been revived since it was read. */
+  /** Changes nothing if the task has been revived since it was read, or another server has delivered it. */
   async webhookTried(
     { id, finishedAt }: StoredTask,
-    delivered: boolean,
+    outcome: "delivered" | "failed" | "dropped",
     retryAt: number | null,
   ): Promise<void> {
     await this.#db
       .updateTable("tasks")
       .set({
-        webhook_tries: sql`webhook_tries + 1`,
-        webhook_at: delivered ? null : retryAt,
-        webhook_delivered_at: delivered ? Date.now() : null,
+        webhook_tries: sql`webhook_tries + ${Number(outcome !== "dropped")}`,
+        webhook_at: outcome === "delivered" ? null : retryAt,
+        webhook_delivered_at: outcome === "delivered" ? Date.now() : null,
       })
       .where("id", "=", id)
       .where("finished_at", "=", finishedAt)
+      .where("webhook_delivered_at", "is", null)
       .execute();
   }
-}
 
-function update(db: Kysely<Tables>, id: string, changes: UpdateObject<Tables, "tasks">): Promise<unknown> {
-  return db.updateTable("tasks").set(changes).where("id", "=", id).execute();
-}
+  /** The fence: a server that stalled, and whose task went to another, writes nothing. */
+  async #move(db: Db, id: string, changes: Changes): Promise<void> {
+    const own = db.updateTable("tasks").where("id", "=", id).where("worker", "=", this.#presence.self);
+    if ((await own.set(changes).executeTakeFirst()).numUpdatedRows) return;
+    throw new Fault("store", `Task ${id} was taken from this server, whose work on it is dropped.`);
+  }
 
-function taskOf(row: Selectable<Tables["tasks"]>): StoredTask {
-  const { position, id, owner, version, question, probability, turn, error } = row;
-  const { team, ...task } = JSON.parse(row.task);
-  const pending = row.finished_at === null || row.webhook_at !== null;
-  const state = row.webhook_delivered_at !== null ? "delivered" : pending ? "pending" : "failed";
-  return {
-    ...{ position, id, owner, task, team, version, question, probability, turn, error },
-    requestHash: row.request_hash,
-    status: row.status as Status,
-    cause: row.cause as Cause | null,
-    createdAt: row.created_at,
-    deadlineAt: row.deadline_at,
-    finishedAt: row.finished_at,
-    result: row.result === null ? null : JSON.parse(row.result),
-    webhook: row.webhook_url === null ? null : { url: row.webhook_url, tries: row.webhook_tries, state },
-  };
+  async #free(workers: string[]): Promise<number> {
+    const held = this.#db.selectFrom("tasks").select("position").where("worker", "in", workers);
+    const update = this.#db.updateTable("tasks").set({ worker: null });
+    const freed = await update.where("position", "in", held.modifyEnd(this.#untaken)).executeTakeFirst();
+    return Number(freed.numUpdatedRows);
+  }
 }

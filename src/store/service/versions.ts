@@ -1,5 +1,6 @@
 /** The versions of a served team, and the experts' answers that they learn from. */
-import { type Kysely, type Selectable, sql } from "kysely";
+import { type Selectable, sql } from "kysely";
+import { type Database, type Db, exclusively, isAlive, type Presence } from "../database.ts";
 import type { Tables } from "../schema.ts";
 import type { Cause } from "./inbox.ts";
 
@@ -23,28 +24,56 @@ export interface Referred {
   probability: number;
 }
 
-/** Only copies of prose agree, so as a label an expert's own words would mark every draft wrong. */
-const NOT_PROSE = sql<boolean>`task ->> 'prose' is not 1`;
+/** What the caller took to be so when it chose a change. Another server may have come first. */
+export interface Expected {
+  status: VersionStatus;
+  /** The team's current version. */
+  current?: string;
+}
+
+const LOCK = "versions";
 
 export class VersionStore<Details> {
-  readonly #db: Kysely<Tables>;
+  readonly #db: Db;
+  readonly #presence: Presence;
 
-  constructor(db: Kysely<Tables>) {
+  constructor({ db, presence }: Pick<Database, "db" | "presence">) {
     this.#db = db;
+    this.#presence = presence;
   }
 
-  async add(version: Omit<StoredVersion<Details>, "id" | "createdAt">): Promise<StoredVersion<Details>> {
-    const { details, ...rest } = version;
-    const id = sql<string>`'v' || (select count(*) from versions)`;
-    const row = { ...rest, id, created_at: Date.now(), details: JSON.stringify(details) };
-    return versionOf(
-      await this.#db.insertInto("versions").values(row).returningAll().executeTakeFirstOrThrow(),
-    );
+  /** The team's first version. A team that is new gets one, as its current version. */
+  first(team: string, reason: string, details: Details): Promise<StoredVersion<Details>> {
+    return exclusively(this.#db, LOCK, async (db) => {
+      const query = db.selectFrom("versions").selectAll().where("team", "=", team).orderBy("position");
+      const row = await query.executeTakeFirst();
+      return row ? versionOf(row) : add(db, { team, status: "current", reason, trainer: null }, details);
+    });
+  }
+
+  /** A version for this process to train, unless one is being trained anywhere. */
+  begin(team: string, details: Details): Promise<StoredVersion<Details> | undefined> {
+    return exclusively(this.#db, LOCK, async (db) => {
+      if (await inTraining(db)) return undefined;
+      return add(db, { team, status: "training", reason: null, trainer: this.#presence.self }, details);
+    });
+  }
+
+  /** The version that is marked as training though nobody trains it. `isBusy` answers for this process. */
+  async abandoned(isBusy: () => boolean): Promise<string | undefined> {
+    const row = await inTraining(this.#db);
+    if (!row) return undefined;
+    const own = row.trainer === this.#presence.self;
+    return (own ? isBusy() : await isAlive(this.#presence, row.trainer)) ? undefined : row.id;
+  }
+
+  current(team: string): Promise<string | undefined> {
+    return currentOf(this.#db, team);
   }
 
   /** Newest first. */
   async list(): Promise<StoredVersion<Details>[]> {
-    const rows = await this.#db.selectFrom("versions").selectAll().orderBy(sql`rowid`, "desc").execute();
+    const rows = await this.#db.selectFrom("versions").selectAll().orderBy("position", "desc").execute();
     return rows.map(versionOf<Details>);
   }
 
@@ -58,32 +87,38 @@ export class VersionStore<Details> {
     await update.where("id", "=", id).execute();
   }
 
-  /** A new current version retires its team's old one in the same commit. */
-  setStatus(id: string, status: VersionStatus, reason: string): Promise<void> {
-    return this.#db.transaction().execute(async (db) => {
+  /** False when things are not as expected. A new current version retires its team's old one in the same commit. */
+  setStatus(id: string, status: VersionStatus, reason: string, expected: Expected): Promise<boolean> {
+    return exclusively(this.#db, LOCK, async (db) => {
+      const row = await db
+        .selectFrom("versions")
+        .select(["team", "status"])
+        .where("id", "=", id)
+        .executeTakeFirst();
+      if (row?.status !== expected.status) return false;
+      const current = await currentOf(db, row.team);
+      if (expected.current && expected.current !== current) return false;
       const update = db.updateTable("versions");
-      const team = db.selectFrom("versions").select("team").where("id", "=", id);
-      if (status === "current")
-        await update
-          .set({ status: "retired" })
-          .where("status", "=", status)
-          .where("team", "=", team)
-          .execute();
+      if (status === "current" && current)
+        await update.set({ status: "retired" }).where("id", "=", current).execute();
       await update.set({ status, reason }).where("id", "=", id).execute();
+      return true;
     });
   }
 
-  /** How many lessons that can be labels have come from this source since lesson `after`. */
+  /**
+   * How many lessons that can be labels have come from this source since lesson `after`. Only copies of prose
+   * agree, so as a label an expert's own words would mark every draft wrong.
+   */
   async answersSince(source: string, after: number): Promise<number> {
     const query = this.#db.selectFrom("lessons").select(({ fn }) => fn.countAll<number>().as("count"));
     const since = query.where("id", ">", after).where("source", "=", source);
-    return (await since.where(NOT_PROSE).executeTakeFirstOrThrow()).count;
+    return (await since.where("prose", "=", 0).executeTakeFirstOrThrow()).count;
   }
 
   /** The team's latest finished tasks that reached the expert, oldest first. */
   async referred(team: string, limit: number): Promise<Referred[]> {
-    const { rows } =
-      await sql<Referred>`select position, cause, probability from tasks indexed by tasks_referred
+    const { rows } = await sql<Referred>`select position, cause, probability from tasks
       where cause is not null and ${teaches(team)} order by position desc limit ${limit}`.execute(this.#db);
     return rows.reverse();
   }
@@ -91,19 +126,48 @@ export class VersionStore<Details> {
   /** How many of the team's tasks, from this position on, wanted the expert, and how many could be audited. */
   async served(team: string, from: number): Promise<Record<Cause, number>> {
     const { rows } = await sql<{ cause: Cause; count: number }>`
-      select coalesce(cause, iif(result ->> 'review' = 'confident', 'audit', 'deferred')) as cause, count(*) as count
-      from tasks where position >= ${from} and ${teaches(team)} and result ->> 'review' != 'remembered'
+      select coalesce(cause, case review when 'confident' then 'audit' else 'deferred' end) as cause, count(*) as count
+      from tasks where position >= ${from} and ${teaches(team)} and review != 'remembered'
       group by 1`.execute(this.#db);
     return { deferred: 0, audit: 0, ...Object.fromEntries(rows.map(({ cause, count }) => [cause, count])) };
   }
 }
 
+async function add<Details>(
+  db: Db,
+  version: Pick<Tables["versions"], "team" | "status" | "reason" | "trainer">,
+  details: Details,
+): Promise<StoredVersion<Details>> {
+  const id = sql<string>`'v' || (select count(*) from versions)`;
+  const row = { ...version, id, created_at: Date.now(), details: JSON.stringify(details) };
+  return versionOf(await db.insertInto("versions").values(row).returningAll().executeTakeFirstOrThrow());
+}
+
+function inTraining(db: Db): Promise<{ id: string; trainer: string | null } | undefined> {
+  return db
+    .selectFrom("versions")
+    .select(["id", "trainer"])
+    .where("status", "=", "training")
+    .executeTakeFirst();
+}
+
+async function currentOf(db: Db, team: string): Promise<string | undefined> {
+  const query = db.selectFrom("versions").select("id").where("team", "=", team);
+  return (await query.where("status", "=", "current").executeTakeFirst())?.id;
+}
+
 function teaches(team: string): ReturnType<typeof sql> {
-  return sql`status = 'done' and version in (select id from versions where team = ${team}) and ${NOT_PROSE}
-    and task ->> 'team' is null`;
+  return sql`status = 'done' and teaches = 1 and version in (select id from versions where team = ${team})`;
 }
 
 function versionOf<Details>(row: Selectable<Tables["versions"]>): StoredVersion<Details> {
-  const { created_at: createdAt, status, details, ...rest } = row;
-  return { ...rest, createdAt, status: status as VersionStatus, details: JSON.parse(details) };
+  const { id, team, reason, created_at: createdAt } = row;
+  return {
+    id,
+    team,
+    reason,
+    createdAt,
+    status: row.status as VersionStatus,
+    details: JSON.parse(row.details),
+  };
 }

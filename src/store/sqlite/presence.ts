@@ -1,14 +1,18 @@
-/** Which process is working on a run, and whether it still lives. */
+/** SQLite is for one machine, so the system itself can say whether a process lives. */
 import { readFileSync } from "node:fs";
 import { hostname } from "node:os";
+import type { Presence } from "../database.ts";
 
-export function thisProcess(): string {
-  return `${hostname()}:${process.pid}:${startOf(process.pid)}`;
+export function localPresence(): Presence {
+  return {
+    self: `${hostname()}:${process.pid}:${startOf(process.pid)}`,
+    living: async (owners) => new Set(owners.filter(isRunning)),
+  };
 }
 
-/** A process on another host cannot be seen, and counts as gone: SQLite is not for sharing between hosts. */
-export function isAlive(owner: string | null): boolean {
-  const [host, pid, start] = owner?.split(":") ?? [];
+/** A process on another host cannot be seen, and counts as gone. */
+function isRunning(owner: string): boolean {
+  const [host, pid, start] = owner.split(":");
   if (host !== hostname()) return false;
   try {
     process.kill(Number(pid), 0);

@@ -1,0 +1,50 @@
+/** Tells those who wait for a task that it may have changed, on this server or on another. */
+import { EventEmitter, on } from "node:events";
+import { Repeater } from "../experts/repeater.ts";
+import type { Workshop } from "./attempt.ts";
+
+/** Polling, since a notification is lost while a connection is down. */
+const POLL_MS = 250;
+
+export class Changes {
+  readonly #emitter = new EventEmitter().setMaxListeners(0);
+  readonly #shop: Workshop;
+  readonly #polling: Repeater | undefined;
+  #marks = new Map<string, string>();
+
+  constructor(shop: Workshop, shared: boolean, onError: (error: unknown) => void) {
+    this.#shop = shop;
+    this.#polling = shared ? new Repeater(POLL_MS, () => this.#poll(), onError) : undefined;
+  }
+
+  tell(id: string): void {
+    this.#emitter.emit(id);
+  }
+
+  /** Yields at once, and after each change, until `signal` aborts or the service stops. */
+  async *of(id: string, signal: AbortSignal): AsyncGenerator<void> {
+    const changes = on(this.#emitter, id);
+    const stop = (): void => void changes.return?.();
+    const signals = [signal, this.#shop.signal];
+    for (const each of signals) each.addEventListener("abort", stop);
+    try {
+      do yield;
+      while (!signals.some(({ aborted }) => aborted) && !(await changes.next()).done);
+    } finally {
+      for (const each of signals) each.removeEventListener("abort", stop);
+      stop();
+    }
+  }
+
+  async stop(): Promise<void> {
+    await this.#polling?.stop();
+  }
+
+  /** One look for all who wait, however many they are. */
+  async #poll(): Promise<void> {
+    const ids = this.#emitter.eventNames().filter((name) => name !== "error");
+    const marks = await this.#shop.tasks.marks(this.#shop.runId, ids.map(String));
+    for (const [id, mark] of marks) if (mark !== this.#marks.get(id)) this.tell(id);
+    this.#marks = marks;
+  }
+}

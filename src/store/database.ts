@@ -1,0 +1,38 @@
+/** What SQLite and PostgreSQL each supply. All that is built on it is written once. */
+import type { Kysely } from "kysely";
+import type { Tables } from "./schema.ts";
+
+export type Db = Kysely<Tables>;
+
+/** Who is working on runs, tasks and versions, and whether they still live. */
+export interface Presence {
+  /** What this process writes as the owner of its work. */
+  readonly self: string;
+  living(owners: string[]): Promise<Set<string>>;
+}
+
+export interface Database {
+  db: Db;
+  /** For messages. It holds no password. */
+  name: string;
+  /** Several machines, and so several servers, may use it. */
+  shared: boolean;
+  presence: Presence;
+  close(): Promise<void>;
+}
+
+export async function isAlive(presence: Presence, owner: string | null): Promise<boolean> {
+  return owner !== null && (await presence.living([owner])).has(owner);
+}
+
+/**
+ * A transaction that no other of this name overlaps, in any process. Writing the name's row locks that row in
+ * PostgreSQL. In SQLite it takes the one write lock, for which a transaction that read first could not wait.
+ */
+export function exclusively<T>(database: Db, name: string, work: (db: Db) => Promise<T>): Promise<T> {
+  return database.transaction().execute(async (db) => {
+    const lock = db.insertInto("locks").values({ name });
+    await lock.onConflict((conflict) => conflict.column("name").doUpdateSet({ name })).execute();
+    return work(db);
+  });
+}

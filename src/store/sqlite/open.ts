@@ -1,0 +1,82 @@
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import type { Database as Connection } from "better-sqlite3";
+import { type DatabaseConnection, Kysely, SqliteDialect, SqliteDriver } from "kysely";
+import { Fault, InputError, messageOf } from "../../core/errors.ts";
+import { Slots } from "../../core/slots.ts";
+import type { Database } from "../database.ts";
+import { migrate, type Tables } from "../schema.ts";
+import { localPresence } from "./presence.ts";
+
+/** How long to wait for another process's write. */
+const BUSY_MS = 30_000;
+
+/**
+ * The connections of a process take turns. That wait for a write blocks the thread, so the transaction that it
+ * waits for could never end if it were this process's own.
+ */
+const TURN = new Slots(1);
+
+class TurnTaking extends SqliteDriver {
+  override async acquireConnection(): Promise<DatabaseConnection> {
+    await TURN.take();
+    return super.acquireConnection();
+  }
+
+  override async releaseConnection(): Promise<void> {
+    await super.releaseConnection();
+    TURN.give();
+  }
+}
+
+export function sqliteFile(folder: string): string {
+  return join(folder, "confer.db");
+}
+
+export async function openSqlite(folder: string): Promise<Database> {
+  const { default: Sqlite } = await import("better-sqlite3");
+  let database: Connection | undefined;
+  try {
+    await mkdir(folder, { recursive: true });
+    database = new Sqlite(sqliteFile(folder), { timeout: BUSY_MS });
+    await enableWriteAheadLog(database);
+    const driver = new TurnTaking({ database });
+    const dialect = Object.assign(new SqliteDialect({ database }), { createDriver: () => driver });
+    const db = new Kysely<Tables>({ dialect });
+    await migrate(db, folder, "--workspace");
+    return { db, name: folder, shared: false, presence: localPresence(), close: () => db.destroy() };
+  } catch (error) {
+    database?.close();
+    if (error instanceof InputError) throw error;
+    const fix = /FULL|IOERR|ENOSPC/.test(codeOf(error)) ? "See that its disk has room, or pass" : "Pass";
+    throw new InputError(
+      `Cannot open the workspace ${folder}: ${messageOf(error)}. ${fix} another --workspace.`,
+    );
+  }
+}
+
+/** A commit then survives the process being killed; only a power cut can cost the last few. */
+async function enableWriteAheadLog(database: Connection): Promise<void> {
+  // SQLite does not wait for its lock here, as it does elsewhere, when two processes create one file.
+  for (let tries = 1; ; tries++) {
+    try {
+      database.pragma("journal_mode = WAL");
+      database.pragma("synchronous = NORMAL");
+      return;
+    } catch (error) {
+      if (codeOf(error) !== "SQLITE_BUSY" || tries === 100) throw error;
+      await new Promise((resolve) => setTimeout(resolve, 50));
+    }
+  }
+}
+
+/** SQLite's own errors (a full disk, say) as a fault that stops a run; others as they are. */
+export function asStoreFault(error: unknown): unknown {
+  if (!codeOf(error).startsWith("SQLITE_")) return error;
+  const message = `The workspace cannot be written: ${messageOf(error)}. What it had committed is kept.`;
+  return new Fault("store", message, { fatal: true, cause: error });
+}
+
+function codeOf(error: unknown): string {
+  return String((error as { code?: unknown } | null)?.code);
+}
