@@ -19,6 +19,9 @@ properties:
     default: .confer
     type: string
     minLength: 1
+  database:
+    type: string
+    minLength: 1
   host:
     default: 127.0.0.1
     type: string
@@ -691,6 +694,21 @@ properties:
     default: 0
     type: number
     minimum: 0
+  rolloutUrl:
+    anyOf:
+      - type: string
+        minLength: 1
+      - type: array
+        items:
+          type: string
+          minLength: 1
+  rolloutFolder:
+    type: string
+    minLength: 1
+  maxMismatch:
+    default: 0.2
+    type: number
+    exclusiveMinimum: 0
   cycleTasks:
     type: integer
     minimum: 1
@@ -774,6 +792,13 @@ properties:
     type: number
     minimum: 0
     maximum: 0.99
+  overlap:
+    default: false
+    type: boolean
+  importanceCap:
+    default: 2
+    type: number
+    minimum: 1
   teacher:
     type: string
     minLength: 1
