@@ -5,6 +5,7 @@ import { type DatabaseConnection, Kysely, SqliteDialect, SqliteDriver } from "ky
 import { Fault, InputError, messageOf } from "../../core/errors.ts";
 import { Slots } from "../../core/slots.ts";
 import type { Database } from "../database.ts";
+import { sqlite } from "../native.ts";
 import { migrate, type Tables } from "../schema.ts";
 import { localPresence } from "./presence.ts";
 
@@ -34,7 +35,7 @@ export function sqliteFile(folder: string): string {
 }
 
 export async function openSqlite(folder: string): Promise<Database> {
-  const { default: Sqlite } = await import("better-sqlite3");
+  const Sqlite = sqlite();
   let database: Connection | undefined;
   try {
     await mkdir(folder, { recursive: true });
