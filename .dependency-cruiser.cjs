@@ -5,9 +5,11 @@ const LAYERS = [
   ["service"],
   ["learn"],
   ["run"],
-  ["teams", "envs"],
+  ["teams"],
+  ["envs"],
   ["models", "experts", "grading", "data", "tools"],
-  ["engine", "sandbox", "store", "worlds"],
+  ["worlds"],
+  ["engine", "sandbox", "store"],
   ["core"],
 ];
 
