@@ -1,5 +1,6 @@
 /** What SQLite and PostgreSQL each supply. All that is built on it is written once. */
 import type { Kysely } from "kysely";
+import { Slots } from "../core/slots.ts";
 import type { Tables } from "./schema.ts";
 
 export type Db = Kysely<Tables>;
@@ -25,14 +26,26 @@ export async function isAlive(presence: Presence, owner: string | null): Promise
   return owner !== null && (await presence.living([owner])).has(owner);
 }
 
+/** Within a process, those who want one lock wait here, in order, and not each on a connection. */
+const QUEUES = new WeakMap<Db, Map<string, Slots>>();
+
+function queueFor(db: Db, name: string): Slots {
+  const queues = QUEUES.get(db) ?? new Map<string, Slots>();
+  const queue = queues.get(name) ?? new Slots(1);
+  QUEUES.set(db, queues.set(name, queue));
+  return queue;
+}
+
 /**
  * A transaction that no other of this name overlaps, in any process. Writing the name's row locks that row in
  * PostgreSQL. In SQLite it takes the one write lock, for which a transaction that read first could not wait.
  */
 export function exclusively<T>(database: Db, name: string, work: (db: Db) => Promise<T>): Promise<T> {
-  return database.transaction().execute(async (db) => {
-    const lock = db.insertInto("locks").values({ name });
-    await lock.onConflict((conflict) => conflict.column("name").doUpdateSet({ name })).execute();
-    return work(db);
-  });
+  return queueFor(database, name).use(() =>
+    database.transaction().execute(async (db) => {
+      const lock = db.insertInto("locks").values({ name });
+      await lock.onConflict((conflict) => conflict.column("name").doUpdateSet({ name })).execute();
+      return work(db);
+    }),
+  );
 }

@@ -45,7 +45,8 @@ export async function openSqlite(folder: string): Promise<Database> {
     const dialect = Object.assign(new SqliteDialect({ database }), { createDriver: () => driver });
     const db = new Kysely<Tables>({ dialect });
     await migrate(db, folder, "--workspace");
-    return { db, name: folder, shared: false, presence: localPresence(), close: () => db.destroy() };
+    const presence = localPresence();
+    return { db, name: folder, shared: false, presence, close: () => db.destroy().finally(presence.stop) };
   } catch (error) {
     database?.close();
     if (error instanceof InputError) throw error;

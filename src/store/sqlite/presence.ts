@@ -1,12 +1,21 @@
 /** SQLite is for one machine, so the system itself can say whether a process lives. */
+import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import type { Presence } from "../database.ts";
 
-export function localPresence(): Presence {
+/** This process's open workspaces. One that closed on a full disk could not give up its run, and owns it no more. */
+const open = new Set<string>();
+
+export function localPresence(): Presence & { stop(): void } {
+  const own = `${hostname()}:${process.pid}:${startOf(process.pid)}:`;
+  const self = own + randomUUID();
+  const lives = (owner: string): boolean => (owner.startsWith(own) ? open.has(owner) : isRunning(owner));
+  open.add(self);
   return {
-    self: `${hostname()}:${process.pid}:${startOf(process.pid)}`,
-    living: async (owners) => new Set(owners.filter(isRunning)),
+    self,
+    living: async (owners) => new Set(owners.filter(lives)),
+    stop: () => void open.delete(self),
   };
 }
 
