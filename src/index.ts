@@ -103,6 +103,7 @@ export type { AskExpertOptions } from "./service/ask-expert/settings.ts";
 export { type AskExpertTool, openAskExpert } from "./service/ask-expert/tool.ts";
 export type { ServeOptions } from "./service/settings.ts";
 export type { RunRecord, RunStatus } from "./store/runs.ts";
+export type { Place } from "./store/workspace.ts";
 export { type PolicyFile, parsePolicy, readPolicy } from "./teams/debate/learned/file.ts";
 export type { Pattern } from "./teams/design/catalogue.ts";
 export { parseDesign } from "./teams/design/parse.ts";

@@ -57,7 +57,8 @@ async function gather(
   const file = flagsOnly ? { path: "", values: {} as Values } : await readConfig(config, rest);
   const flags = known(withFullPaths({ ...rest, data }, ".", file.values));
   // A resumed run has its own settings, and the file may have moved on since.
-  const fromFile = resume ? { workspace: file.values.workspace } : file.values;
+  const { workspace, database } = file.values;
+  const fromFile = resume ? { workspace, database } : file.values;
   const merged = { ...known({ ...fromFile, ...meantForOthers(command) }), ...flags };
   parseSettings(z.object(shape), merged, (key) => (key in flags ? flagOf(key) : `In ${file.path}, "${key}"`));
   const usual = preset && !resume ? known(presetFor(merged, preset)) : {};

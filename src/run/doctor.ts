@@ -4,7 +4,7 @@ import { checkEngine } from "../engine/setup.ts";
 import { checkIcarus } from "../sandbox/icarus.ts";
 import { checkSandbox } from "../sandbox/sandbox.ts";
 import { sqlite } from "../store/native.ts";
-import { Workspace } from "../store/workspace.ts";
+import { type Place, placeOf } from "../store/workspace.ts";
 import { isLocal, ModelPool, namedModels } from "./models.ts";
 import { listRuns } from "./resume.ts";
 import type { ModelSpec, Settings } from "./settings.ts";
@@ -22,17 +22,17 @@ export async function doctor(settings: Settings): Promise<Check[]> {
   return [{ name: "Node.js", ok: true, detail: process.version }, ...checks.flat()];
 }
 
-async function checkStore({ workspace }: Settings): Promise<Check[]> {
+async function checkStore(place: Place): Promise<Check[]> {
+  const { folder, url } = placeOf(place);
   const driver = await attempt("SQLite", async () => {
     sqlite();
     return "its native module loads";
   });
-  if (!driver.ok) return [driver];
-  const runs = await attempt("Workspace", async () =>
-    Workspace.exists(workspace)
-      ? `${(await listRuns(workspace)).length} runs in ${workspace}`
-      : "no runs yet",
-  );
+  if (!driver.ok && !url) return [driver];
+  const runs = await attempt("Workspace", async () => {
+    const { length } = await listRuns(place);
+    return length ? `${length} runs in ${url ? "PostgreSQL" : folder}` : "no runs yet";
+  });
   return [driver, runs];
 }
 

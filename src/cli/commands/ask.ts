@@ -59,7 +59,8 @@ export function askCommand(program: Command): void {
       checkImages(images ?? []);
       if (page) await checkReportFile(page);
       const answer = await ask({ question: command.args[0] ?? "", images, choices }, options, session.parts);
-      const written = await keepAnswer(answer, { workspace: options.workspace, report: page });
+      const { workspace, database } = options;
+      const written = await keepAnswer(answer, { workspace, database, report: page });
       session.print({ ...answer, ...written }, () => answerText(answer));
       if (written.design) session.say(`The design is in ${written.design}. Edit it, and give it to --team.`);
       if (written.report) session.say(`Wrote ${written.report}. Open it in a browser.`);

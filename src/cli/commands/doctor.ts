@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { Check } from "../../core/checks.ts";
 import { oneOf, parseSettings } from "../../core/fields.ts";
 import { doctor } from "../../run/doctor.ts";
-import { runFields, runSchema } from "../../run/settings.ts";
+import { runFields, runSchema, workspaceFields } from "../../run/settings.ts";
 import { designSchema } from "../../teams/design/language.ts";
 import { configSchema } from "../config.ts";
 import { define } from "../define.ts";
@@ -11,12 +11,12 @@ import { addExamples } from "../examples.ts";
 import { table } from "../format.ts";
 
 export function doctorCommand(program: Command): void {
-  const { model, baseUrl, apiKeyEnv, workspace } = runFields;
+  const { model, baseUrl, apiKeyEnv } = runFields;
   define(program, {
     usage: "doctor",
     summary: "Say what works on this machine, and how to fix what does not",
     example: "confer doctor --model llama3.1 --base-url http://localhost:11434/v1",
-    shape: { model, baseUrl, apiKeyEnv, workspace },
+    shape: { model, baseUrl, apiKeyEnv, ...workspaceFields },
     async action(options, session) {
       const checks = await doctor(runSchema.parse(options));
       session.print(checks, () => table(checks.flatMap(rowsOf)));

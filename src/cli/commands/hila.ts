@@ -6,7 +6,7 @@ import { collect } from "../../learn/dlpo/collect.ts";
 import { trainOffline } from "../../learn/offline/train.ts";
 import { checkOutFile } from "../../run/output.ts";
 import { run } from "../../run/run.ts";
-import { type RunOptions, runFields } from "../../run/settings.ts";
+import { type RunOptions, runFields, workspaceFields } from "../../run/settings.ts";
 import { withFullPaths } from "../config.ts";
 import { define } from "../define.ts";
 import {
@@ -23,13 +23,13 @@ import { summaryText } from "../summary.ts";
 import { collectedText, offlineText } from "./train.ts";
 
 export function hilaCommand(program: Command): void {
-  const { workspace, prompts, firstAgent, budget, threshold, concurrency, device, precision } = runFields;
+  const { prompts, firstAgent, budget, threshold, concurrency, device, precision } = runFields;
   const command = define(program, {
     usage: "hila",
     summary: "Run, collect or train with the flags of HILA's own scripts",
     example:
       "confer hila --dataset gsm8k --data_root data --model MODEL --human_openai_model gpt-4o-mini --out_jsonl out.jsonl",
-    shape: { workspace, prompts, firstAgent, budget, threshold, concurrency, device, precision },
+    shape: { ...workspaceFields, prompts, firstAgent, budget, threshold, concurrency, device, precision },
     async action(extra, session, command) {
       const flags = parseSettings(hilaSchema, command.opts(), (name) => `--${name}`);
       const model = flags.base_model ?? flags.model;
@@ -52,7 +52,8 @@ async function play(flags: HilaFlags, extra: RunOptions, session: Session): Prom
   if (pairs) await checkOutFile(pairs, options.data, "--sft_out_jsonl");
   session.options.resumedBy = "run";
   const summary = await run(options, session.parts);
-  if (pairs) await collect({ run: summary.runId, pairs, workspace: extra.workspace });
+  const { workspace, database } = extra;
+  if (pairs) await collect({ run: summary.runId, pairs, workspace, database });
   session.print(summary, () => summaryText(summary));
 }
 
@@ -64,12 +65,12 @@ async function gather(flags: HilaFlags, extra: RunOptions, session: Session): Pr
 
 async function train(
   flags: HilaFlags,
-  { workspace, device, precision }: RunOptions,
+  { workspace, database, device, precision }: RunOptions,
   session: Session,
 ): Promise<void> {
   const { trainer = "sft" } = flags;
   session.options.resumedBy = `train ${trainer}`;
-  const options = withFullPaths({ ...trainOptions(flags), workspace, device, precision }, ".");
+  const options = withFullPaths({ ...trainOptions(flags), workspace, database, device, precision }, ".");
   const result = await trainOffline(trainer, options, session.parts);
   session.print(result, () => offlineText(result));
 }
