@@ -21,7 +21,10 @@ delivery,On which day of the week does our shop get its deliveries?,Thursday
 
 export type StarterModel = Pick<RunOptions, "model" | "baseUrl" | "apiKeyEnv" | "prompts" | "maxTokens">;
 
-export function starterConfig(model: StarterModel): string {
+export function starterConfig({ prompts, maxTokens, ...model }: StarterModel): string {
+  const tuning = prompts
+    ? `# These two suit only a tiny model. Delete them when you change it.\n${stringify({ prompts, maxTokens })}`
+    : "";
   return `# yaml-language-server: $schema=${SCHEMA_FILE}
 # Settings for every confer command in this folder. Flags override them, and \`confer run --help\` lists them.
 # After an upgrade, refresh your editor's hints with: confer schema > ${SCHEMA_FILE}
@@ -35,8 +38,7 @@ data: ${DATA_FILE}
 #   openai:NAME, with the key in the variable OPENAI_API_KEY (a key never goes in this file);
 #   a name on an OpenAI-compatible server, with a baseUrl such as http://localhost:11434/v1;
 #   a Hugging Face id or a folder, which Confer runs itself, and can train. That needs Python.
-${stringify(model).trimEnd()}
-
+${stringify(model)}${tuning}
 # The team: debate, vote or single. A debate's rounds count the first drafts as one.
 team: debate
 agents: 3
