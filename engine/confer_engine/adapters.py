@@ -1,6 +1,5 @@
 """Named sets of weights over one base model, and their optimisers."""
 
-import copy
 import itertools
 import math
 import re
@@ -9,9 +8,13 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.utils import clip_grads_with_norm_, get_total_norm
 
+from . import shards
 from .errors import InputError, NotFiniteError
-from .network import Lora, Network
+from .network import Network
+from .projection import Lora
+from .ranks import ranks
 from .rpc import Json
 
 _versions = itertools.count()
@@ -66,7 +69,8 @@ def new_lora(network: Network, rank: int, alpha: float, seed: int) -> Weights:
 class Adapter:
     """Passes use `_working`, in the model's precision. Updates go to float32 `masters`.
 
-    They are the same tensors in float32, and in an adapter that is not trained.
+    They are the same memory in float32, and in an adapter that is not trained. Of a weight that is split
+    among the ranks, `masters` has this rank's part.
     """
 
     def __init__(self, base: Network, weights: Weights | None = None, trainable: bool = False) -> None:
@@ -82,12 +86,10 @@ class Adapter:
                 a, b = lora_names(module)
                 self._loras[module] = Lora(self._working[a], self._working[b], scale)
         elif weights:
-            if base.vision:
-                raise InputError("A vision-language model takes a LoRA, and not a set of full weights.")
-            base.use({})
-            self.network = Network(copy.deepcopy(base.model))
-            self._working = dict(self.network.model.named_parameters())
-        self.masters = {name: t.float() if trainable else t for name, t in self._working.items()}
+            self.network = base.twin()
+            self._working = self.network.weights
+        parts = {name: shards.part(tensor) for name, tensor in self._working.items()}
+        self.masters = {name: part.float() if trainable else part for name, part in parts.items()}
         self.optimizer = torch.optim.AdamW(self.masters.values(), fused=True) if trainable else None
         for tensor in self._working.values():
             tensor.requires_grad_(trainable)
@@ -98,6 +100,10 @@ class Adapter:
     def weights(self) -> Weights:
         return Weights({name: master.detach() for name, master in self.masters.items()}, self.spec)
 
+    @property
+    def size(self) -> int:
+        return sum(tensor.numel() for tensor in self._working.values())
+
     def activate(self) -> Network:
         self.network.use(self._loras)
         return self.network
@@ -105,22 +111,30 @@ class Adapter:
     @torch.no_grad()
     def assign(self, weights: Weights) -> None:
         """Starts again from these weights, with no gradients and no optimiser state."""
-        shapes = {name: tensor.shape for name, tensor in weights.tensors.items()}
+        tensors = {name: self.cut(name, tensor) for name, tensor in weights.tensors.items()}
+        shapes = {name: tensor.shape for name, tensor in tensors.items()}
         same_scales = (weights.spec and weights.spec.scales) == (self.spec and self.spec.scales)
         if shapes != {name: master.shape for name, master in self.masters.items()} or not same_scales:
             raise InputError("These weights were saved from another model, or with another rank or alpha.")
         for name, master in self.masters.items():
-            master.copy_(weights.tensors[name])
+            master.copy_(tensors[name])
         if self.optimizer:
             self.optimizer.state.clear()
         self._publish()
+
+    def cut(self, name: str, values: Tensor) -> Tensor:
+        return shards.cut(values, self._working.get(name, values))
+
+    def joined(self, name: str, values: Tensor) -> Tensor:
+        return shards.joined(values, self._working[name])
 
     def gather_gradients(self) -> None:
         """Sums over micro-batches in float32, where small terms are not rounded away."""
         for name, working in self._working.items():
             master = self.masters[name]
             if master is not working and working.grad is not None:
-                master.grad = working.grad.float() if master.grad is None else master.grad.add_(working.grad)
+                gradient = shards.part(working.grad)
+                master.grad = gradient.float() if master.grad is None else master.grad.add_(gradient)
                 working.grad = None
 
     @torch.no_grad()
@@ -129,30 +143,45 @@ class Adapter:
             raise InputError("This adapter is frozen. Create it with trainable: true.")
         if not (learning_rate >= 0 and weight_decay >= 0 and max_norm > 0):
             raise InputError("The learning rate and weight decay must be 0 or more, and the clip above 0.")
-        norm = float(torch.nn.utils.clip_grad_norm_(self.masters.values(), max_norm))
-        if not math.isfinite(norm):
+        norm = self._total_gradient()
+        if not norm.isfinite():
             self.optimizer.zero_grad()
             raise NotFiniteError("the gradient, which was dropped without changing any weight")
+        clip_grads_with_norm_(self.masters.values(), max_norm, norm)
         self.optimizer.param_groups[0].update(lr=learning_rate, weight_decay=weight_decay)
         self.optimizer.step()
         self._publish()
-        return norm
+        return float(norm)
 
     @torch.no_grad()
     def merged(self) -> dict[str, Tensor]:
-        """The whole model's weights on the host, with any LoRA folded in."""
-        if not self.spec:
-            return {name: master.detach().cpu() for name, master in self.masters.items()}
-        merged = {name: tensor.detach().cpu() for name, tensor in self.network.model.named_parameters()}
-        for module, scale in self.spec.scales.items():
-            a, b = (self.masters[name].float().cpu() for name in lora_names(module))
-            weight = merged[f"{module}.weight"]
-            merged[f"{module}.weight"] = weight.float().addmm(b, a, alpha=scale).to(weight.dtype)
+        """The whole model's weights, with any LoRA folded in. Of a split weight, this rank's part."""
+        if self.masters and not self.spec:
+            return dict(self.weights.tensors)
+        merged = {name: shards.part(tensor).detach() for name, tensor in self.network.weights.items()}
+        for module, scale in self.spec.scales.items() if self.spec else ():
+            name = f"{module}.weight"
+            a, b = (self.masters[name].float() for name in lora_names(module))
+            change = shards.cut(b @ a, self.network.weights[name])
+            merged[name] = merged[name].float().add(change, alpha=scale).to(merged[name].dtype)
         return merged
+
+    def _total_gradient(self) -> Tensor:
+        """Sums the ranks' gradients, as FSDP has done for the split weights, and gives the norm of it all."""
+        own = [name for name, master in self.masters.items() if master.grad is not None]
+        whole: list[Tensor] = []
+        split: list[Tensor] = []
+        for name in sorted(set().union(*ranks.gather(own))):
+            master = self.masters[name]
+            master.grad = torch.zeros_like(master) if master.grad is None else master.grad
+            (split if shards.is_split(self._working[name]) else whole).append(master.grad)
+        squares = get_total_norm(split).square().to(self.network.head.device)
+        ranks.add_up([*whole, squares])
+        return (get_total_norm(whole).square() + squares).sqrt()
 
     def _publish(self) -> None:
         for name, master in self.masters.items():
             master.grad = None
             if master is not self._working[name]:
-                self._working[name].copy_(master)
+                shards.part(self._working[name]).copy_(master)
         self.version = next(_versions)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 Indices = NDArray[np.int64]
@@ -146,21 +146,10 @@ def _additive(visible: NDArray[np.bool_], group: int, like: Tensor) -> Tensor:
     return like.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)
 
 
-def packed_attention(
-    module: nn.Module,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    attention_mask: None,
-    *,
-    scaling: float,
-    packing: Packing,
-    **_: object,
-) -> tuple[Tensor, None]:
-    """For Transformers' AttentionInterface. Dropout is ignored, so a sequence always scores the same."""
-    query, key, value = (states.squeeze(0).transpose(0, 1) for states in (query, key, value))
+def attend(query: Tensor, key: Tensor, value: Tensor, packing: Packing, layer: int, scaling: float) -> Tensor:
+    """States are indexed by token, then head. There is no dropout, so a sequence always scores the same."""
     if packing.store is not None:
-        keys, values = packing.store[getattr(module, "layer_idx")]  # noqa: B009
+        keys, values = packing.store[layer]
         key, value = keys.index_copy_(0, packing.slots, key), values.index_copy_(0, packing.slots, value)
     batches = zip(
         query.index_select(0, packing.queries).split(packing.query_counts),
@@ -170,7 +159,7 @@ def packed_attention(
         strict=True,
     )
     results = torch.cat([_attend(q, k, v, mask, scaling) for q, k, v, mask in batches])
-    return results.index_select(0, packing.results)[None], None
+    return results.index_select(0, packing.results)
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, scale: float) -> Tensor:

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import linear, pad
 
 from .errors import InputError
+from .projection import multiply
 
 # Finite, so that a ruled-out token adds 0 and not NaN to an entropy.
 RULED_OUT = -1e9
@@ -92,7 +93,11 @@ class Rows:
         return self._tokens[column] if self._tokens else column
 
     def logits(self, hidden: Tensor, head: Tensor) -> Tensor:
-        logits = linear(hidden.float(), head[self._tokens].float()) if self._tokens else linear(hidden, head)
+        logits = (
+            linear(hidden.float(), head[self._tokens].float())
+            if self._tokens
+            else multiply(hidden, head).contiguous()
+        )
         logits = logits.float()
         temperatures = [max(rule.temperature or 1.0, LOWEST_TEMPERATURE) for rule in self._rules]
         if any(temperature != 1 for temperature in temperatures):

@@ -2,6 +2,9 @@
 
 import traceback
 
+# The codes of the errors after which the worker goes on as before.
+REFUSALS = (1, 2)
+
 
 class InputError(Exception):
     """The caller's mistake. The worker's state is unchanged."""

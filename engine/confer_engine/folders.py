@@ -13,9 +13,12 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from . import shards
 from .adapters import Adapter, LoraSpec, Weights, lora_names
 from .errors import InputError
-from .network import Network, load_pretrained
+from .loading import load_pretrained
+from .network import Network
+from .ranks import ranks
 from .rpc import Json
 
 CONFIG = "adapter_config.json"
@@ -90,31 +93,46 @@ def _check_settings(config: Json) -> None:
 
 
 def write_adapter(adapter: Adapter, tokenizer: Any, folder: Path, with_optimizer: bool) -> None:
+    """Only the first rank writes. The files are the same however many there are."""
+    weights = {name: adapter.joined(name, master) for name, master in adapter.masters.items()}
+    state = _optimizer_state(adapter) if with_optimizer else None
+    if ranks.rank:
+        return
     with _staged(folder) as stage:
         if adapter.spec:
             (stage / CONFIG).write_text(json.dumps(adapter.spec.config, indent=2) + "\n")
-            save_file(dict(adapter.weights.tensors), stage / TENSORS, {"format": "pt"})
+            save_file(weights, stage / TENSORS, {"format": "pt"})
         else:
-            _write_model(adapter, tokenizer, stage)
-        if with_optimizer and adapter.optimizer:
-            states = {name: adapter.optimizer.state.get(t, {}) for name, t in adapter.masters.items()}
-            flat = {f"{name}/{part}": t for name, state in states.items() for part, t in state.items()}
-            save_file(flat, stage / OPTIMIZER)
+            _write_model(adapter.network, weights, tokenizer, stage)
+        if state is not None:
+            save_file(state, stage / OPTIMIZER)
+
+
+def _optimizer_state(adapter: Adapter) -> dict[str, Tensor] | None:
+    return adapter.optimizer and {
+        f"{name}/{part}": adapter.joined(name, values)
+        for name, master in adapter.masters.items()
+        for part, values in adapter.optimizer.state.get(master, {}).items()
+    }
 
 
 def write_merged(adapter: Adapter, tokenizer: Any, folder: Path) -> None:
+    network = adapter.network
+    weights = {name: shards.joined(part, network.weights[name]) for name, part in adapter.merged().items()}
+    if ranks.rank:
+        return
     if (folder / CONFIG).exists():
         # Transformers would see the adapter there, and apply it a second time.
         raise InputError(f"{folder} holds an adapter. Write the merged model to another folder.")
     with _staged(folder) as stage:
-        _write_model(adapter, tokenizer, stage)
+        _write_model(network, weights, tokenizer, stage)
 
 
-def _write_model(adapter: Adapter, tokenizer: Any, folder: Path) -> None:
-    adapter.network.model.save_pretrained(folder, state_dict=adapter.merged())
+def _write_model(network: Network, weights: dict[str, Tensor], tokenizer: Any, folder: Path) -> None:
+    network.model.save_pretrained(folder, state_dict=weights)
     tokenizer.save_pretrained(folder)
-    if adapter.network.vision:
-        adapter.network.vision.processor.save_pretrained(folder)
+    if network.vision:
+        network.vision.processor.save_pretrained(folder)
 
 
 @contextmanager
@@ -142,4 +160,4 @@ def restore(adapter: Adapter, folder: Path) -> None:
         for key, tensor in saved.items():
             name, _, part = key.partition("/")
             master = adapter.masters[name]
-            adapter.optimizer.state[master][part] = tensor.to(master.device, copy=True)
+            adapter.optimizer.state[master][part] = adapter.cut(name, tensor).to(master.device, copy=True)

@@ -43,6 +43,7 @@ class Sample(Job):
         rule = Rule(params["temperature"], params["topP"], next(self._walk) if self._walk else ())
         super().__init__(call, adapter, list(prompt), len(prompt) + limit, rule)
         self._codec = codec
+        self._ends = () if params.get("ignoreEnd") else codec.ends
         self._random = random.Random(params["seed"])
         self._ids: list[int] = []
         self._logprobs: list[float] = []
@@ -69,10 +70,8 @@ class Sample(Job):
     def _go_on(self) -> None:
         while forced(self.rule.allowed) and len(self.tokens) < self.room:
             self._append(self.rule.few[0], 0.0)
-        if self._walk:
-            stopped = not self.rule.allowed
-        else:
-            stopped = bool(self._ids) and self._ids[-1] in self._codec.ends
+        ended = bool(self._ids) and self._ids[-1] in self._ends
+        stopped = not self.rule.allowed if self._walk else ended
         if stopped or len(self.tokens) == self.room:
             text, finish = self._codec.decode(self._ids), "stop" if stopped else "length"
             self.call.reply({"ids": self._ids, "text": text, "logprobs": self._logprobs, "finish": finish})

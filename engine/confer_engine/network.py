@@ -1,60 +1,29 @@
 """A Transformers model, run on packed rows and with a LoRA that can be switched."""
 
-import os
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+import copy
+from collections.abc import Mapping
+from typing import Any
 
+import numpy as np
 import torch
-import transformers
-from huggingface_hub import try_to_load_from_cache
 from torch import Tensor, nn
-from torch.nn.functional import linear
-from transformers import AttentionInterface, AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from .attention import Packing, Span, packed_attention
-from .errors import InputError, is_out_of_memory
-from .vision import VISION_FAMILIES, Vision
-
-AttentionInterface.register("confer", packed_attention)
-
-# Others may cap their logits or keep recurrent state, and would give wrong numbers without any error.
-FAMILIES = ("llama", "qwen2", "qwen2_moe", "qwen3", "qwen3_moe")
-
-
-@dataclass(frozen=True)
-class Lora:
-    a: Tensor
-    b: Tensor
-    scale: float
-
-
-class Projection(nn.Module):
-    """Stands in for a linear layer, under the same parameter names."""
-
-    def __init__(self, layer: nn.Linear) -> None:
-        super().__init__()
-        self.weight = layer.weight
-        self.bias = layer.bias
-        self.lora: Lora | None = None
-
-    def forward(self, x: Tensor) -> Tensor:
-        if self.lora is None:
-            return linear(x, self.weight, self.bias)
-        rows = x.flatten(end_dim=-2)
-        y = linear(rows, self.weight, self.bias)
-        y.addmm_(linear(rows, self.lora.a), self.lora.b.T, alpha=self.lora.scale)
-        return y.view(*x.shape[:-1], -1)
+from . import shards
+from .attention import Packing, Span
+from .errors import InputError
+from .layer import Layer, Layers, angles, normalised
+from .loading import load_pretrained
+from .projection import Lora, Projection
+from .vision import Vision
 
 
 class Network:
-    def __init__(self, model: Any, vision: Vision | None = None) -> None:
-        self.model, self.vision = model.eval().requires_grad_(False), vision
+    def __init__(self, model: Any, vision: Vision | None, device: torch.device, sharded: bool) -> None:
+        self.model, self.vision, self.sharded = model.eval().requires_grad_(False), vision, sharded
         self.config = model.config.get_text_config()
         place = vision.decoder if vision else "model"
         self.decoder = model.get_submodule(place)
-        self.head: Tensor = model.lm_head.weight
+        self.decoder.layers = Layers(Layer(layer) for layer in self.decoder.layers)
         self.projections: dict[str, Projection] = {}
         for name, layer in list(self.decoder.named_modules(prefix=place)):
             if isinstance(layer, nn.Linear):
@@ -62,9 +31,24 @@ class Network:
                 model.set_submodule(name, layer)
             if isinstance(layer, Projection):
                 self.projections[name] = layer
-        model.gradient_checkpointing_enable({"use_reentrant": False})
-        model.disable_input_require_grads()
+        if sharded:
+            shards.split(self.decoder.layers, device)
+        self.head: Tensor = model.to(device).lm_head.weight
+        # Taken now, since FSDP swaps whole weights in while a layer runs.
+        self.weights: dict[str, Tensor] = dict(model.named_parameters())
         self._loras: Mapping[str, Lora] = {}
+
+    def twin(self) -> "Network":
+        """The same model, with weights of its own."""
+        if self.vision:
+            raise InputError("A vision-language model takes a LoRA, and not a set of full weights.")
+        self.use({})
+        if self.sharded:
+            # FSDP's modules cannot be copied.
+            model = load_pretrained(self.model.config.name_or_path, self.head.dtype, lambda _: None).model
+        else:
+            model = copy.deepcopy(self.model)
+        return Network(model, None, self.head.device, self.sharded)
 
     def use(self, loras: Mapping[str, Lora]) -> None:
         if loras is not self._loras:
@@ -76,114 +60,19 @@ class Network:
         group = self.config.num_attention_heads // self.config.num_key_value_heads
         return Packing(spans, group, self.head, store)
 
-    def run(self, packing: Packing, checkpointing: bool = False) -> Tensor:
-        """The last hidden state of each packed token."""
-        for layer in self.decoder.layers:
-            # Transformers checkpoints a layer that is in training mode. Its parts stay out of that mode.
-            layer.training = checkpointing
+    def run(self, packing: Packing, kept: Tensor | None = None, checkpointing: bool = False) -> Tensor:
+        """The last hidden state of each packed token, or of the `kept` ones."""
         if self.vision:
-            inputs = self.vision.inputs(packing)
+            rows, positions = self.vision.inputs(packing)
         else:
-            inputs = {"input_ids": packing.tokens[None], "position_ids": packing.positions[None]}
-        output = self.decoder(**inputs, use_cache=False, packing=packing)
-        hidden: Tensor = output.last_hidden_state.squeeze(0)
-        return hidden
-
-
-def pick_device(name: str) -> torch.device:
-    present = ["cuda"] if torch.cuda.is_available() else []
-    present += [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
-    if name != "auto" and name not in present:
-        raise InputError(f'There is no device "{name}" here. Use one of: auto, {", ".join(present)}.')
-    return torch.device(present[0] if name == "auto" else name)
-
-
-def pick_dtype(precision: str, device: torch.device) -> torch.dtype:
-    if precision not in ("auto", "float32", "bfloat16"):
-        raise InputError(f'There is no precision "{precision}". Use auto, float32 or bfloat16.')
-    halved = _has_bfloat16(device) if precision == "auto" else precision == "bfloat16"
-    return torch.bfloat16 if halved else torch.float32
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.get_device_capability(device)[0] >= 8
-    if device.type == "mps":
-        return torch.backends.mps.is_macos_or_newer(14, 0)
-    capabilities = torch.cpu.get_capabilities()
-    return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
-
-
-class Pretrained(NamedTuple):
-    model: Any
-    tokenizer: Any
-    vision: Vision | None
-
-
-def load_pretrained(name: str, dtype: torch.dtype, status: Callable[[str], None]) -> Pretrained:
-    """The hub is asked only for what is not on disk."""
-    if os.path.exists(name):
-        return _load(name, name, dtype)
-    try:
-        cached = try_to_load_from_cache(name, "config.json")
-    except ValueError as error:
-        raise InputError(
-            f'The model "{name}" is neither a folder nor a hub id like Qwen/Qwen3-1.7B.'
-        ) from error
-    # By folder, because Transformers asks the hub about an id even with local_files_only.
-    if isinstance(cached, str):
-        # An earlier download may have stopped halfway.
-        with suppress(InputError):
-            return _load(name, os.path.dirname(cached), dtype)
-    status(f"Downloading {name}")
-    return _load(name, name, dtype)
-
-
-def _load(name: str, source: str, dtype: torch.dtype) -> Pretrained:
-    options = {"trust_remote_code": False}
-    try:
-        config = AutoConfig.from_pretrained(source, **options)
-        _check_family(config)
-        family = VISION_FAMILIES.get(config.model_type)
-        tokenizer = AutoTokenizer.from_pretrained(source, **options)
-        if family:
-            # The tokenizer's own template may know nothing of images.
-            settings, _ = transformers.ProcessorMixin.get_processor_dict(source)
-            tokenizer.chat_template = settings.get("chat_template") or tokenizer.chat_template
-        if not tokenizer.chat_template:
-            raise InputError("it has no chat template, so use its instruction-tuned version")
-        kind = transformers.AutoModelForImageTextToText if family else AutoModelForCausalLM
-        attention = {"text_config": "confer", "vision_config": "sdpa"} if family else "confer"
-        model, report = kind.from_pretrained(
-            source, dtype=dtype, attn_implementation=attention, output_loading_info=True, **options
+            rows, positions = self.decoder.embed_tokens(packing.tokens), packing.positions[None]
+        cos, sin = angles(self.decoder.rotary_emb, rows, positions)
+        return normalised(
+            self.decoder.layers(rows, cos, sin, packing, kept, checkpointing), self.decoder.norm
         )
-        if report["missing_keys"]:
-            raise InputError(f"its files lack weights, such as {min(report['missing_keys'])}")
-        vision = family(model, tokenizer, source) if family else None
-    except Exception as error:
-        if is_out_of_memory(error):
-            raise
-        reason = str(error).strip().partition("\n")[0].rstrip(".")
-        fix = "Check the hub id or folder and the network; a gated or private model needs HF_TOKEN."
-        advice = "" if isinstance(error, InputError) else f" {fix}"
-        raise InputError(f'Cannot load the model "{name}": {reason}.{advice}') from error
-    model.config.name_or_path = name
-    return Pretrained(model, tokenizer, vision)
 
-
-def _check_family(config: Any) -> None:
-    fix = "so put it on an OpenAI-compatible server and pass --base-url"
-    known = (*FAMILIES, *VISION_FAMILIES)
-    # Idefics3 can be built on any language model.
-    inner = config.text_config.model_type if config.model_type == "idefics3" else config.model_type
-    if inner not in known:
-        raise InputError(f"it is a {inner} model and the engine runs {', '.join(known)}, {fix}")
-    if getattr(config, "quantization_config", None):
-        raise InputError(f"it is quantised, {fix}")
-
-
-def context_length(config: Any) -> int:
-    """Within a sliding window, windowed attention is full attention, which is the only kind here."""
-    windowed = "sliding_attention" in (getattr(config, "layer_types", None) or [])
-    return int(min(config.max_position_embeddings, config.sliding_window if windowed else torch.inf))
+    def idle(self, checkpointing: bool = False) -> Tensor:
+        """No states. A rank without work still lends its shards to the others' passes, forward and back."""
+        if not self.sharded:
+            return self.head.new_empty(0, self.head.shape[1])
+        return self.run(self.pack([Span(0, [0], np.arange(1), [0])]), None, checkpointing)[:0]

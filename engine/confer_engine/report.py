@@ -3,7 +3,7 @@
 from importlib import import_module
 from importlib.metadata import version
 
-from .network import pick_device, pick_dtype
+from .loading import pick_device, pick_dtype
 
 import_module(".worker", __package__)
 device = pick_device("auto")

@@ -5,16 +5,24 @@ import os
 import queue
 import threading
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from .errors import describe
 
 Json = dict[str, Any]
 
 
+class Source(Protocol):
+    """Where a worker's calls come from, and where its answers go."""
+
+    def next_call(self, timeout: float | None) -> "Call | None": ...
+    def status(self, line: str) -> None: ...
+    def answer(self, call_id: int, outcome: Json) -> None: ...
+
+
 @dataclass
 class Call:
-    channel: "Channel"
+    channel: Source
     id: int
     method: str
     params: Json
@@ -72,7 +80,7 @@ class Channel:
                     self._inbox.put(call)
         finally:
             # The pipe closes however the parent ends, and nobody is left to want the work in progress.
-            os._exit(0)
+            os._exit(1)
 
     def _read(self) -> Json | None:
         length = 0

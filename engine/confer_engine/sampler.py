@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor
@@ -12,31 +13,41 @@ from .cache import Cursor, PrefixCache
 from .distribution import Rows, draw, in_rows, log_chances
 from .errors import NotFiniteError
 from .jobs import Job
+from .ranks import ranks
 
 MOST_RUNNING = 256
 TOKENS_PER_PASS = 2048
 
 
 class Sampler:
-    def __init__(self, cache: PrefixCache) -> None:
-        self.cache = cache
+    def __init__(self, cache: PrefixCache, sharded: bool) -> None:
+        self.cache, self._sharded = cache, sharded
         self.waiting: deque[Job] = deque()
         self._running: dict[Job, Cursor] = {}
 
     @property
     def busy(self) -> bool:
-        return bool(self.waiting or self._running)
+        """On any rank."""
+        return any(ranks.gather(bool(self.waiting or self._running)))
 
-    @torch.inference_mode()
-    def step(self) -> None:
-        """One pass for each adapter that has work."""
+    def step(self, adapters: Iterable[Adapter]) -> None:
+        """One pass for each of the adapters that has work."""
         try:
             self._admit()
-            for adapter in dict.fromkeys(job.adapter for job in self._running):
-                self._pass(adapter, [job for job in self._running if job.adapter is adapter and job.wanted])
+            versions = {job.adapter.version for job in self._running}
+            if self._sharded:
+                versions = versions.union(*ranks.gather(versions))
+            # FSDP's tensors for the whole weights serve training too, so they cannot be for inference alone.
+            with torch.inference_mode(not self._sharded), torch.no_grad():
+                for adapter in (adapter for adapter in adapters if adapter.version in versions):
+                    self._pass(
+                        adapter, [job for job in self._running if job.adapter is adapter and job.wanted]
+                    )
             for job in [job for job in self._running if not job.wanted]:
                 self.cache.close(self._running.pop(job))
         except Exception as error:
+            if ranks.size > 1:
+                raise
             for job in self._running:
                 job.call.fail(error)
             self._running.clear()
@@ -63,6 +74,8 @@ class Sampler:
         if spans:
             packing = network.pack(spans, self.cache.store)
             self.cache.hidden[packing.slots] = network.run(packing)
+        else:
+            network.idle()
         ready = [job for job in jobs if self._running[job].length == len(job.tokens)]
         for rows in in_rows([job.rule for job in ready], network.head.device):
             batch = [ready[index] for index in rows.indices]

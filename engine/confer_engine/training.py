@@ -15,6 +15,7 @@ from .adapters import Adapter
 from .attention import Indices, Span, shared_length
 from .distribution import Constraint, Rows, Rule, forced, in_rows, log_chances, permits
 from .errors import InputError, NotFiniteError
+from .ranks import ranks
 from .rpc import Json
 
 REFERENCE_CACHE_BYTES = 256 << 20
@@ -76,9 +77,10 @@ def _hidden_states(adapter: Adapter, items: list[Item], checkpointing: bool = Fa
             spans.append(Span(total, new, rows, sequence))
             total += len(new)
     network = adapter.activate()
-    hidden = network.run(network.pack(spans), checkpointing)
+    if not spans:
+        return network.idle(checkpointing)
     order = np.concatenate([wanted[index] for index in range(len(reads))])
-    return hidden.index_select(0, torch.from_numpy(order).to(hidden.device))
+    return network.run(network.pack(spans), torch.from_numpy(order).to(network.head.device), checkpointing)
 
 
 class ReferenceStates:
@@ -91,16 +93,16 @@ class ReferenceStates:
     @torch.no_grad()
     def of(self, adapter: Adapter, items: list[Item]) -> Tensor:
         keys = [hashlib.sha256(repr((adapter.version, item.reads)).encode()).digest() for item in items]
-        if missing := {key: item for key, item in zip(keys, items, strict=True) if key not in self._states}:
-            hidden = _hidden_states(adapter, list(missing.values()))
-            for key, states in zip(
-                missing, hidden.split([len(i.rules) for i in missing.values()]), strict=True
-            ):
-                self._states[key] = states.to("cpu", copy=True)
-                self._bytes += states.nbytes
+        missing = {key: item for key, item in zip(keys, items, strict=True) if key not in self._states}
+        hidden = _hidden_states(adapter, list(missing.values()))
+        start = 0
+        for key, item in missing.items():
+            self._states[key] = hidden[start : start + len(item.rules)].to("cpu", copy=True)
+            self._bytes += self._states[key].nbytes
+            start += len(item.rules)
         for key in keys:
             self._states.move_to_end(key)
-        result = torch.cat([self._states[key] for key in keys]).to(adapter.network.head.device)
+        result = torch.cat([self._states[key] for key in keys]).to(hidden.device) if keys else hidden
         while self._bytes > REFERENCE_CACHE_BYTES:
             self._bytes -= self._states.popitem(last=False)[1].nbytes
         return result
@@ -108,7 +110,7 @@ class ReferenceStates:
 
 @dataclass(frozen=True)
 class Graph:
-    """`values` has a row for each of `fields`, and a column for each completion token of the call."""
+    """`values` has a row for each of `fields`, and a column for each of this rank's completion tokens."""
 
     adapter: Adapter
     lengths: list[list[int]]
@@ -125,14 +127,21 @@ class Graph:
         ]
 
     def backward(self, derivatives: list[list[Json]]) -> None:
-        gradient = self.values.new_tensor([self._flat(derivatives, field) for field in self.fields])
-        if any(name not in self.fields and any(d[name]) for item in derivatives for d in item for name in d):
-            raise InputError(f"Derivatives can only be given for what forward computed: {self.fields}.")
+        """Takes the derivatives for all the ranks' items."""
+        counts = ranks.gather(len(self.lengths))
+        end = sum(counts[: ranks.rank + 1]) if ranks.rank + 1 < ranks.size else None
+        gradient = ranks.agreed(lambda: self._gradient(derivatives[sum(counts[: ranks.rank]) : end]))
         if self.values.requires_grad:
             # Checkpointed layers run again now, and another adapter may have been used since.
             self.adapter.activate()
             self.values.backward(gradient)
             self.adapter.gather_gradients()
+
+    def _gradient(self, derivatives: list[list[Json]]) -> Tensor:
+        gradient = self.values.new_tensor([self._flat(derivatives, field) for field in self.fields])
+        if any(name not in self.fields and any(d[name]) for item in derivatives for d in item for name in d):
+            raise InputError(f"Derivatives can only be given for what forward computed: {self.fields}.")
+        return gradient
 
     def _flat(self, derivatives: list[list[Json]], field: str) -> list[float]:
         nested = [[d.get(field, [0.0] * len(d["logprobs"])) for d in item] for item in derivatives]
@@ -164,7 +173,7 @@ class Forward:
             total += sum(item.lengths)
         # A forced token is certain under every adapter, so all of its scores are 0.
         values = torch.zeros(len(fields), total, device=self.adapter.network.head.device)
-        if places:
+        if any(ranks.gather(bool(places))):
             order, scored = self._score([item for item in items if item.rules], references)
             values[:, [places[index] for index in order]] = scored
         return Graph(self.adapter, [item.lengths for item in items], fields, values)
@@ -179,7 +188,8 @@ class Forward:
             columns = torch.tensor([[rows.column(targets[i])] for i in rows.indices], device=hidden.device)
             parts.append(score(rows, columns, hidden, anchor))
             order += rows.indices
-        return order, torch.cat(parts, dim=1)
+        # Without items, the empty states still tie this rank into the backward pass.
+        return order, torch.cat(parts, dim=1) if parts else hidden.sum(1).float()
 
     def _rows(self, rows: Rows, columns: Tensor, hidden: Tensor, anchor: Tensor | None) -> Tensor:
         logits = rows.logits(hidden[rows.indices], self.adapter.network.head)

@@ -56,8 +56,8 @@ class Vision(ABC):
                 )
         return [token for token in prompt if token not in self._grids]
 
-    def inputs(self, packing: Packing) -> dict[str, Tensor]:
-        """For the language model, in place of the pass's ids."""
+    def inputs(self, packing: Packing) -> tuple[Tensor, Tensor]:
+        """The pass's embeddings and positions."""
         shown = packing.tokens >= FIRST_ID
         embeddings = self._model.get_input_embeddings()(packing.tokens.masked_fill(shown, self.placeholder))
         for span in packing.spans:
@@ -69,7 +69,7 @@ class Vision(ABC):
                 # A pass may begin or end inside an image.
                 if (low := max(start, first)) < (high := min(end, last)):
                     rows[low - first : high - first] = self._features(picture)[low - start : high - start]
-        return {"inputs_embeds": embeddings[None], "position_ids": self._positions(packing)}
+        return embeddings, self._positions(packing)
 
     def _length(self, picture: int) -> int:
         height, width = self._grids[picture]

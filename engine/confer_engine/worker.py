@@ -13,8 +13,10 @@ from .distribution import Choices, Constraint
 from .errors import InputError
 from .grammar import Grammars
 from .jobs import Sample, Score
-from .network import Network, context_length, load_pretrained, pick_device, pick_dtype
-from .rpc import Call, Channel, Json
+from .loading import context_length, load_pretrained, pick_device, pick_dtype
+from .network import Network
+from .ranks import ranks
+from .rpc import Call, Json, Source
 from .sampler import Sampler
 from .text import Codec
 from .training import Forward, Graph, Item, ReferenceStates
@@ -25,14 +27,17 @@ BURST_SECONDS = 0.003
 
 class Worker:
     def __init__(self, params: Json, status: Callable[[str], None]) -> None:
-        device = pick_device(params.get("device", "auto"))
+        device = ranks.agreed(lambda: pick_device(params.get("device", "auto")))
         dtype = pick_dtype(params.get("precision", "auto"), device)
-        model, tokenizer, vision = load_pretrained(params["model"], dtype, status)
-        self.base = Adapter(Network(model.to(device), vision))
+        model, tokenizer, vision = ranks.agreed(lambda: load_pretrained(params["model"], dtype, status))
+        sharded = params.get("shard", False) and ranks.size > 1
+        self.base = Adapter(Network(model, vision, device, sharded))
         self.codec = Codec(tokenizer, model.generation_config.eos_token_id, vision)
         self.grammars = Grammars(self.codec, len(self.base.network.head))
-        self.sampler = Sampler(PrefixCache(self.base.network, params.get("cacheMegabytes")))
-        self.context = min(context_length(self.base.network.config), self.sampler.cache.capacity)
+        self.sampler = Sampler(PrefixCache(self.base.network, params.get("cacheMegabytes")), sharded)
+        self.context = min(
+            context_length(self.base.network.config), *ranks.gather(self.sampler.cache.capacity)
+        )
         self.adapters: dict[str, Adapter] = {}
         self.references = ReferenceStates()
         self.graph: Graph | None = None
@@ -41,6 +46,7 @@ class Worker:
             "precision": str(dtype).removeprefix("torch."),
             "contextLength": self.context,
             "parameters": model.num_parameters(),
+            "ranks": ranks.size,
         }
 
     def handle(self, call: Call) -> None:
@@ -57,11 +63,11 @@ class Worker:
     def adapter(self, params: Json) -> Json:
         resumed = "copyOf" in params or ("path" in params and not params.get("full"))
         trainable = params.get("trainable", not resumed)
-        adapter = Adapter(self.base.network, self._starting_weights(params), trainable)
+        adapter = Adapter(self.base.network, ranks.agreed(lambda: self._starting_weights(params)), trainable)
         if params["name"] in self.adapters:
             self._before_change(self.adapters[params["name"]])
         self.adapters[params["name"]] = adapter
-        return {"trainableParameters": sum(t.numel() for t in adapter.masters.values()) if trainable else 0}
+        return {"trainableParameters": adapter.size if trainable else 0}
 
     def encode(self, params: Json) -> Json:
         prompt, cut = self.codec.prompt(params["messages"], params.get("maxTokens", self.context))
@@ -79,11 +85,16 @@ class Worker:
             raise InputError("The most tokens to sample must be a whole number from 1 up.")
         limit = min(most, self.context - len(prompt))
         adapter, constraint = self._named(call.params), self._constraint(call.params)
-        self.sampler.waiting.append(Sample(call, adapter, self.codec, limit, constraint))
+        if _is_mine(prompt):
+            self.sampler.waiting.append(Sample(call, adapter, self.codec, limit, constraint))
 
     def score(self, call: Call) -> None:
         self._check(call.params["prompt"], call.params["choices"])
-        self.sampler.waiting.extend(Score(call, self._named(call.params)).forks)
+        if _is_mine(call.params["prompt"]):
+            self.sampler.waiting.extend(Score(call, self._named(call.params)).forks)
+
+    def pass_once(self) -> None:
+        self.sampler.step([self.base, *self.adapters.values()])
 
     def forward(self, params: Json) -> Json:
         adapter, keep = self._named(params), params.get("keepGraph", False)
@@ -92,14 +103,17 @@ class Worker:
             raise InputError("keepGraph needs an adapter that was created with trainable: true.")
         for item in params["items"]:
             self._check(item["prompt"], item["completions"] + item.get("choices", []))
-        items = [Item(item, self._constraint(item)) for item in params["items"]]
+        own = ranks.share(
+            [len(item["prompt"]) + sum(map(len, item["completions"])) for item in params["items"]]
+        )
+        items = ranks.agreed(lambda: [Item(item, self._constraint(item)) for item in params["items"][own]])
         if keep:
             self.graph = None
         checkpointing = keep and params.get("checkpointing", False)
         forward = Forward(adapter, reference, params.get("entropy", False), checkpointing)
         with torch.set_grad_enabled(keep):
             graph = forward.run(items, self.references)
-        scores = graph.scores()
+        scores = [item for part in ranks.gather(ranks.agreed(graph.scores)) for item in part]
         if keep:
             self.graph = graph
         return {"scores": scores}
@@ -123,7 +137,7 @@ class Worker:
     def restore(self, params: Json) -> None:
         adapter = self._named(params)
         self._before_change(adapter)
-        folders.restore(adapter, Path(params["path"]))
+        ranks.agreed(lambda: folders.restore(adapter, Path(params["path"])))
 
     def merge(self, params: Json) -> None:
         folders.write_merged(self._named(params), self.codec.tokenizer, Path(params["path"]))
@@ -138,7 +152,7 @@ class Worker:
                 return Weights(Adapter(network, weights).merged(), None)
             return weights
         if params.get("full"):
-            return Weights(dict(network.model.named_parameters()), None)
+            return Weights(self.base.merged(), None)
         if "lora" in params:
             return new_lora(network, params["lora"]["rank"], params["lora"]["alpha"], params["lora"]["seed"])
         raise InputError("An adapter needs one of path, lora, full and copyOf.")
@@ -160,7 +174,7 @@ class Worker:
     def _before_change(self, adapter: Adapter) -> None:
         """Replies already asked for finish first, so that each comes from one version of the weights."""
         while self.sampler.busy:
-            self.sampler.step()
+            self.pass_once()
         self.sampler.cache.drop(adapter.version)
         if self.graph and self.graph.adapter is adapter:
             self.graph = None
@@ -177,7 +191,12 @@ class Worker:
             raise InputError(f"A prompt and reply of {length} tokens exceed the context of {self.context}.")
 
 
-def serve(channel: Channel) -> None:
+def _is_mine(prompt: list[int]) -> bool:
+    """Requests with one prompt go to one rank, which then reads it once."""
+    return hash(tuple(prompt)) % ranks.size == ranks.rank
+
+
+def serve(channel: Source) -> None:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     worker: Worker | None = None
@@ -194,7 +213,7 @@ def serve(channel: Channel) -> None:
                 call.fail(error)
             patience = BURST_SECONDS
         elif worker and worker.sampler.busy:
-            worker.sampler.step()
+            worker.pass_once()
             patience = 0
         else:
             patience = None

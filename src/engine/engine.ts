@@ -1,4 +1,5 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
 import {
   CancellationTokenSource,
   createMessageConnection,
@@ -7,24 +8,16 @@ import {
   StreamMessageWriter,
 } from "vscode-jsonrpc/node";
 import type { Fault } from "../core/errors.ts";
-import { death, engineFault, refusal, tailOf } from "./failures.ts";
+import { death, engineFault, rankDeath, refusal, tailOf } from "./failures.ts";
 import type { EngineCalls, LoadParams, ModelInfo } from "./protocol.ts";
-import { ensurePython, pythonEnv } from "./setup.ts";
+import { type Launch, launchOf, type Ranks } from "./ranks.ts";
+import { ensurePython } from "./setup.ts";
 
 type Params<K extends keyof EngineCalls> = Parameters<EngineCalls[K]>[0];
 type Result<K extends keyof EngineCalls> = ReturnType<EngineCalls[K]>;
 
-/** Defaults that the user's environment overrides. */
-const TUNING = {
-  // Idle threads sleep soon: while they spin, a busy machine cannot run the thread that they wait for.
-  GOMP_SPINCOUNT: "2000",
-  KMP_BLOCKTIME: "0",
-  // glibc would hand each large tensor back to the system, and fault its pages in again for the next.
-  MALLOC_MMAP_THRESHOLD_: String(2 ** 30),
-  MALLOC_TRIM_THRESHOLD_: String(2 ** 32),
-  TOKENIZERS_PARALLELISM: "false",
-  HF_HUB_DISABLE_TELEMETRY: "1",
-};
+/** How long ranks get to end together, before the pipe is closed on them. */
+const FAREWELL_MS = 10_000;
 
 /** A tensor worker that holds one base model. Calls may overlap; `sample` and `score` are then batched. */
 export class Engine {
@@ -38,13 +31,15 @@ export class Engine {
 
   /** Installs the worker's Python environment first, if this is its first use. */
   static async start(
-    params: LoadParams,
+    params: LoadParams & Ranks,
     options: { onStatus?: (line: string) => void } = {},
   ): Promise<Engine> {
     const { onStatus = () => {} } = options;
+    const launch = launchOf(params);
     const python = await ensurePython(onStatus);
     onStatus(`Loading ${params.model}`);
-    const worker = new Worker(python, onStatus);
+    if ((params.machines ?? 1) > 1) onStatus("Waiting for `confer worker` on the other machines");
+    const worker = new Worker(python, launch, onStatus);
     try {
       return new Engine(worker, await worker.call("load", params));
     } catch (error) {
@@ -73,11 +68,13 @@ class Worker {
   readonly #connection: MessageConnection;
   readonly #output: () => string;
   readonly #ended: Promise<Fault>;
+  readonly #ranked: boolean;
   #closing = false;
 
-  constructor(python: string, onStatus: (line: string) => void) {
-    this.child = spawn(python, ["-m", "confer_engine"], {
-      env: { ...TUNING, ...pythonEnv() },
+  constructor(python: string, { args, env, ranked }: Launch, onStatus: (line: string) => void) {
+    this.#ranked = ranked;
+    this.child = spawn(python, args, {
+      env,
       // In a process group of its own, the terminal's Ctrl-C misses it even while Python starts.
       detached: process.platform !== "win32",
     });
@@ -93,7 +90,8 @@ class Worker {
         resolve(engineFault(`Cannot start ${python}: ${error.message}. Run \`confer doctor\`.`));
       });
       this.child.on("close", (code, signal) => {
-        resolve(this.#closing ? engineFault("The engine was closed.") : death(code, signal, this.#output()));
+        if (this.#closing) resolve(engineFault("The engine was closed."));
+        else resolve(ranked ? rankDeath(this.#output()) : death(code, signal, this.#output()));
       });
     }).finally(() => this.#connection.dispose());
   }
@@ -121,6 +119,11 @@ class Worker {
 
   async close(): Promise<void> {
     this.#closing = true;
+    if (this.#ranked) {
+      // Unless they are told, the other machines take the end for a failure.
+      const farewell = async (): Promise<unknown> => this.#connection.sendRequest("close", {});
+      await Promise.race([farewell().catch(() => {}), sleep(FAREWELL_MS, null, { ref: false })]);
+    }
     await this.#stop();
   }
 

@@ -37,6 +37,15 @@ export function death(code: number | null, signal: NodeJS.Signals | null, output
   return engineFault(`The engine's worker ${how}. ${fix}`, output);
 }
 
+/** The output's last lines name the rank. */
+export function rankDeath(output: string): Fault {
+  return engineFault(
+    "One of the engine's ranks ended, and so all have stopped. " +
+      "If it was killed, or ran out of memory, add --shard or lower --micro-batch-tokens.",
+    output,
+  );
+}
+
 export function engineFault(message: string, output = ""): Fault {
   const tail = output.trim().split("\n").slice(-12).join("\n");
   return new Fault("engine", tail ? `${message}\nIts last output:\n${tail}` : message, { fatal: true });

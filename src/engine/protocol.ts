@@ -12,6 +12,8 @@ export interface LoadParams {
   device?: string;
   /** Memory for the sampler's keys and values. Requests queue beyond it, and it caps `contextLength`. */
   cacheMegabytes?: number;
+  /** With several ranks, each holds only its part of every layer (FSDP). */
+  shard?: boolean;
 }
 
 export interface ModelInfo {
@@ -19,6 +21,8 @@ export interface ModelInfo {
   precision: "float32" | "bfloat16";
   contextLength: number;
   parameters: number;
+  /** Processes on all machines. They divide the items of a `forward`, and the requests to sample. */
+  ranks: number;
 }
 
 export interface AdapterParams {
@@ -67,6 +71,8 @@ export interface SampleParams {
   choices?: number[][];
   /** In place of `choices`: only tokens that continue compact JSON under this JSON Schema are allowed. */
   schema?: object;
+  /** Goes on past end tokens to `maxTokens`, so that timings compare equal work. */
+  ignoreEnd?: boolean;
 }
 
 export interface Sampled {

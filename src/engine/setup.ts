@@ -17,6 +17,18 @@ const PYTHONS = ["python3", "python", "python3.14", "python3.13", "python3.12", 
 const GET_PYTHON = "Install Python 3.11 or newer, with its venv module (python3-venv on Debian and Ubuntu).";
 const OWN_PYTHON = `Or install ${REQUIREMENTS} yourself, and set CONFER_PYTHON to that interpreter.`;
 
+/** Defaults that the user's environment overrides. */
+export const TUNING = {
+  // Idle threads sleep soon: while they spin, a busy machine cannot run the thread that they wait for.
+  GOMP_SPINCOUNT: "2000",
+  KMP_BLOCKTIME: "0",
+  // glibc would hand each large tensor back to the system, and fault its pages in again for the next.
+  MALLOC_MMAP_THRESHOLD_: String(2 ** 30),
+  MALLOC_TRIM_THRESHOLD_: String(2 ** 32),
+  TOKENIZERS_PARALLELISM: "false",
+  HF_HUB_DISABLE_TELEMETRY: "1",
+};
+
 type OnStatus = (line: string) => void;
 
 /** The interpreter that runs the worker: `CONFER_PYTHON`, or that of an environment in the cache folder. */
@@ -59,6 +71,10 @@ export async function hasPython(): Promise<boolean> {
 export function pythonEnv(): NodeJS.ProcessEnv {
   const path = [ENGINE_FOLDER, process.env.PYTHONPATH].filter(Boolean).join(delimiter);
   return { ...process.env, PYTHONPATH: path, PYTHONSAFEPATH: "1" };
+}
+
+export function workerEnv(): NodeJS.ProcessEnv {
+  return { ...TUNING, ...pythonEnv() };
 }
 
 interface Environment {

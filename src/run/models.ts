@@ -135,17 +135,22 @@ export class ModelPool {
 
   /** One engine serves every adapter of a base model. */
   async engine(model: string): Promise<Engine> {
-    const { device, precision, cacheMegabytes } = this.#settings;
-    const { Engine } = await import("../engine/engine.ts");
-    const engine =
-      this.#engines.get(model) ??
-      (await Engine.start({ model, device, precision, cacheMegabytes }, { onStatus: this.#onStatus }));
+    const engine = this.#engines.get(model) ?? (await this.#start(model));
     this.#engines.set(model, engine);
     return engine;
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.#engines.values(), ...this.#models.values()].map((part) => part.close?.()));
+  }
+
+  async #start(model: string): Promise<Engine> {
+    const { device, precision, cacheMegabytes, ranks, shard, machines = 1, rendezvous } = this.#settings;
+    if (machines > 1 && this.#engines.size)
+      throw new InputError(`Several machines run one local model. Put ${model} on a server.`);
+    const { Engine } = await import("../engine/engine.ts");
+    const params = { model, device, precision, cacheMegabytes, ranks, shard, machines, rendezvous };
+    return Engine.start(params, { onStatus: this.#onStatus });
   }
 
   async #load({ name, adapter: path }: ModelSpec): Promise<Model> {

@@ -1,10 +1,11 @@
 /** Training on a file: supervised pairs, or groups that already have their rewards. */
+import { z } from "zod";
 import { InputError } from "../../core/errors.ts";
 import { parseSettings } from "../../core/fields.ts";
 import { Job } from "../../run/job.ts";
 import { settingsFor } from "../../run/resume.ts";
 import { type Parts, Rig } from "../../run/rig.ts";
-import { runSchema } from "../../run/settings.ts";
+import { modelFields, rankFields, runSchema, workspaceFields } from "../../run/settings.ts";
 import { isFlat } from "../losses/advantages.ts";
 import { loadLoss } from "../losses/custom.ts";
 import type { Loss } from "../losses/loss.ts";
@@ -26,6 +27,10 @@ export interface OfflineResult extends Omit<FitResult, "path"> {
   cut: number;
   flatGroups: number;
 }
+
+const { device, precision } = modelFields;
+/** Where the work is done and kept. The other settings of a run do not apply. */
+const placement = z.object({ device, precision, ...rankFields, ...workspaceFields });
 
 const KINDS = {
   sft: {
@@ -50,12 +55,12 @@ export async function trainOffline(
     offlineSchema,
     await settingsFor(command, offlineSchema.shape, options, parts.resume),
   );
-  const { data, device, precision, workspace, lr = method.lr } = settings;
+  const { data, lr = method.lr } = settings;
   if (!data) throw new InputError(`Name the file to train on, as in: confer ${command} FILE --model MODEL`);
   const texts = await method.read(data);
   const loss = parts.loss ?? (settings.loss ? await loadLoss(settings.loss) : method.loss(settings));
   const spec = await trainee(settings);
-  return Rig.use(runSchema.parse({ device, precision, workspace }), parts, (rig) =>
+  return Rig.use(runSchema.parse(placement.parse(settings)), parts, (rig) =>
     Job.use(rig, { command, resume: parts.resume, settings }, (job) =>
       withTrainer(job, spec, settings, async (trainer, engine) => {
         const { groups, cut } = await encodeGroups(engine, texts, settings, rig.signal);

@@ -25,7 +25,7 @@ export async function accumulate(
   options: GradientOptions,
   signal?: AbortSignal,
 ): Promise<Metrics> {
-  const passes = microBatches(batch, options.microBatchTokens);
+  const passes = microBatches(batch, options.microBatchTokens * engine.info.ranks);
   const results: LossResult[] = [];
   for (const { terms, needs } of passes) {
     signal?.throwIfAborted();

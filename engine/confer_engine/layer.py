@@ -1,0 +1,87 @@
+"""A decoder layer of the Llama and Qwen families, for rows of packed tokens."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import rms_norm
+from torch.utils.checkpoint import checkpoint
+
+from .attention import Packing, attend
+from .projection import project
+
+
+class Layer(nn.Module):
+    """Stands in for Transformers' layer, under the same parameter names, in half as many operations."""
+
+    def __init__(self, layer: Any) -> None:
+        super().__init__()
+        self.self_attn, self.mlp = layer.self_attn, layer.mlp
+        self.input_layernorm = layer.input_layernorm
+        self.post_attention_layernorm = layer.post_attention_layernorm
+
+    def forward(
+        self, rows: Tensor, cos: Tensor, sin: Tensor, packing: Packing, kept: Tensor | None
+    ) -> Tensor:
+        """With `kept`, only those rows go on once all have given their keys and values."""
+        attention = self.self_attn
+        mixed = self._attend(normalised(rows, self.input_layernorm), cos, sin, packing)
+        if kept is not None:
+            rows, mixed = rows.index_select(0, kept), mixed.index_select(0, kept)
+        rows = project(mixed, attention.o_proj)[0] + rows
+        return self._feed_forward(normalised(rows, self.post_attention_layernorm)) + rows
+
+    def _attend(self, rows: Tensor, cos: Tensor, sin: Tensor, packing: Packing) -> Tensor:
+        own = self.self_attn
+        projected = project(rows, own.q_proj, own.k_proj, own.v_proj)
+        query, key, value = (states.contiguous().view(len(rows), -1, own.head_dim) for states in projected)
+        if hasattr(own, "q_norm"):
+            query, key = normalised(query, own.q_norm), normalised(key, own.k_norm)
+        query, key = _Rotated.apply(query, cos, sin), _Rotated.apply(key, cos, sin)
+        return attend(query, key, value, packing, own.layer_idx, own.scaling).flatten(1)
+
+    def _feed_forward(self, rows: Tensor) -> Tensor:
+        mlp = self.mlp
+        if hasattr(mlp, "experts"):
+            mixed: Tensor = mlp(rows.contiguous()[None])[0]
+            return mixed
+        gate, up = project(rows, mlp.gate_proj, mlp.up_proj)
+        return project(mlp.act_fn(gate) * up, mlp.down_proj)[0]
+
+
+class Layers(nn.ModuleList):
+    def forward(
+        self,
+        rows: Tensor,
+        cos: Tensor,
+        sin: Tensor,
+        packing: Packing,
+        kept: Tensor | None,
+        checkpointing: bool,
+    ) -> Tensor:
+        for left, layer in enumerate(self, 1 - len(self)):
+            inputs = (rows, cos, sin, packing, None if left else kept)
+            rows = checkpoint(layer, *inputs, use_reentrant=False) if checkpointing else layer(*inputs)
+        return rows
+
+
+def normalised(rows: Tensor, norm: Any) -> Tensor:
+    return rms_norm(rows, norm.weight.shape, norm.weight, norm.variance_epsilon)
+
+
+def angles(rotary: Any, like: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
+    cos, sin = (part[0, :, None] for part in rotary(like, positions))
+    half = sin.shape[-1] // 2
+    return cos, torch.cat([-sin[..., :half], sin[..., half:]], -1)
+
+
+class _Rotated(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, states: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+        ctx.save_for_backward(cos, sin)
+        return states.roll(states.shape[-1] // 2, -1).mul_(sin).addcmul_(states, cos)
+
+    @staticmethod
+    def backward(ctx: Any, slope: Tensor) -> tuple[Tensor, None, None]:
+        cos, sin = ctx.saved_tensors
+        return slope.roll(slope.shape[-1] // 2, -1).mul_(-sin).addcmul_(slope, cos), None, None
