@@ -31,7 +31,7 @@ async function checkStore(place: Place): Promise<Check[]> {
   if (!driver.ok && !url) return [driver];
   const runs = await attempt("Workspace", async () => {
     const { length } = await listRuns(place);
-    return length ? `${length} runs in ${url ? "PostgreSQL" : folder}` : "no runs yet";
+    return length ? `runs in ${url ? "PostgreSQL" : folder}: ${length}` : "no runs yet";
   });
   return [driver, runs];
 }
