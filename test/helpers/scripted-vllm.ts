@@ -50,7 +50,7 @@ export async function scriptedVllm(backend = SAYS_SEVEN, { window = 2048 } = {})
       state.adapters.delete(name) ? { body: "Success" } : failure(404, "The lora adapter cannot be found."),
     async completions(body) {
       if (!state.adapters.has(body.model)) return failure(404, `The model \`${body.model}\` does not exist.`);
-      if (!body.ignore_eos) state.samples.push(body);
+      if (body.stop_token_ids ?? body.allowed_token_ids) state.samples.push(body);
       const { ids, logprobs, text, finish } = await backend.sample(body);
       const tokens = {
         token_ids: ids,

@@ -4,6 +4,7 @@ import type { GenerateRequest, Model } from "../../src/core/types.ts";
 import { defineEnvironment } from "../../src/envs/environment.ts";
 import { Rollouts } from "../../src/learn/online/rollouts.ts";
 import { Job } from "../../src/run/job.ts";
+import { inWorkspace } from "../../src/run/resume.ts";
 import { Rig } from "../../src/run/rig.ts";
 import { tempFolder } from "../helpers/files.ts";
 import { modelSaying } from "../helpers/play.ts";
@@ -89,4 +90,28 @@ export function hasLearnt(out, policy) {
     ([name, { data_offsets: span }]) =>
       name.includes("lora_B") && file.subarray(start + span[0], start + span[1]).some(Boolean),
   );
+}
+
+/** One role writes freely and the other picks, and even a random model earns unequal rewards from both. */
+export function talking() {
+  const role = (name: string, choices?: string[]) => ({
+    name,
+    observe: ({ id }) => ({ messages: [{ role: "user", content: `${id}: ${name}` }], choices }),
+    step: (state) => state,
+    reward: ({ reply }) => ({ team: [...Buffer.from(reply)].reduce((total, byte) => total + byte, 0) % 7 }),
+  });
+  return adding({
+    roles: [role("talker"), role("picker", ["go north", "go south", "Go east", "Go west", "Stay"])],
+    turns: 1,
+    tasks: ({ split }) =>
+      sums(2).map(({ task, key }) => ({ key, task: { ...task, question: split + task.id } })),
+  });
+}
+
+/** A run's metrics by phase, in the order of their steps. */
+export async function metricsOf({ workspace }, { runId }) {
+  const rows = await inWorkspace(workspace, ({ runs }) => runs.metrics(runId));
+  const phases = {};
+  for (const { phase, metrics } of rows) phases[phase] = [...(phases[phase] ?? []), metrics];
+  return phases;
 }

@@ -172,7 +172,7 @@ function loadAdvice(response: Response, path: string): string | undefined {
     return "Start it with a --max-lora-rank of at least the adapter's rank.";
   if (/No adapter found|No such file|Permission denied/i.test(complaint))
     return `It must be able to read ${path}. Give --rollout-folder a folder that it sees under the same path.`;
-  if (problemOf(response, {}).kind === "route" || /LoRA is not enabled|lora_manager/.test(complaint))
+  if (problemOf(response, {}).kind === "route" || /LoRA is not enabled/.test(complaint))
     return "Start it with --enable-lora, and with VLLM_ALLOW_RUNTIME_LORA_UPDATING=True in its environment.";
   return undefined;
 }
