@@ -15,6 +15,7 @@ import { runsCommand } from "./commands/runs.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { tokensCommands } from "./commands/tokens.ts";
 import { collectCommand, exportCommand, trainCommands } from "./commands/train.ts";
+import { workerCommand } from "./commands/worker.ts";
 import { addExamples, lendExamples } from "./examples.ts";
 
 const COMMANDS = [
@@ -24,6 +25,7 @@ const COMMANDS = [
   gradeCommand,
   dataCommands,
   trainCommands,
+  workerCommand,
   collectCommand,
   exportCommand,
   runsCommand,
