@@ -150,10 +150,10 @@ export class Service {
 }
 
 /** Any server may take any task, so all that run together must serve one team. */
-function teamOf({ settings, specs }: Rig, { models }: Parts): string {
-  const { team, agents, prompts } = settings;
+function teamOf(rig: Rig, { models }: Parts): string {
+  const { team, agents, prompts } = rig.settings;
   return digest(
-    (models ?? specs).map(({ name }) => name),
+    (models ?? rig.specs).map(({ name }) => name),
     team,
     agents,
     prompts,
