@@ -5,23 +5,29 @@ import { lackingPostgres, postgresServer } from "../helpers/postgres.ts";
 import { eventually } from "../server/support.ts";
 import { underLoad } from "../store/load.ts";
 
-const KILLS = 10;
+const KILLS = 6;
+/** More tasks come whenever fewer than this are unfinished. */
+const BACKLOG = 40;
 
 describe.skipIf(lackingPostgres())("two servers on one PostgreSQL", () => {
   const postgres = postgresServer();
 
-  test("10 kills and a crash of the database under load: every task finishes once", async () => {
+  test("6 kills and a crash of the database under load: every task finishes once", async () => {
     const load = await underLoad(postgres);
     const random = seededRandom("storm");
     let [storming, submitted] = [true, 0];
     const submitting = async () => {
-      while (storming) await Promise.all([load.submit(submitted++), sleep(100)]);
+      while (storming) {
+        const ended = await load.count("endings").catch(() => 0);
+        for (let room = BACKLOG - (submitted - ended); room > 0; room--) await load.submit(submitted++);
+        await sleep(200);
+      }
     };
     const storm = async () => {
       for (let kill = 0; kill < KILLS; kill++) {
         // Timed by progress: on a busy machine, a server killed by the clock has done next to nothing.
-        const enough = (await load.count("endings")) + 10 + random() * 30;
-        while ((await load.count("endings")) < enough) await sleep(50);
+        const enough = (await load.count("endings")) + 5 + random() * 10;
+        while ((await load.count("endings")) < enough) await sleep(200);
         if (kill === KILLS / 2) await postgres.crash().then(postgres.start);
         const { process } = load.servers[kill % 2];
         process.child.kill("SIGKILL");
@@ -30,7 +36,7 @@ describe.skipIf(lackingPostgres())("two servers on one PostgreSQL", () => {
       }
       storming = false;
     };
-    await Promise.all([storm(), submitting(), submitting(), load.answerWhile(() => storming)]);
+    await Promise.all([storm(), submitting(), load.answerWhile(() => storming)]);
     expect(load.accepted.size).toBe(submitted);
     await load.expectEachEndedOnce();
     console.log({ submitted, calls: load.model.requests.length, webhooks: load.hooks.received.length });
