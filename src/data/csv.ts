@@ -123,8 +123,12 @@ function pushParser({ separator, spaced }: Dialect): PushParser {
     relax_quotes: true,
     // One more than the limit is enough to refuse a row, and a line of separators fills no memory.
     ignore_last_delimiters: LIMITS.columns + 1,
-    on_record: (record) => void records.push(record),
   });
+  // `on_record` would do this too, but it builds a report on each record, which costs more than the parsing.
+  parser.push = (record: string[] | null) => {
+    if (record) records.push(record);
+    return true;
+  };
   expectAnyWidth(parser);
   // With these relaxed rules the one possible fault is an open quote, which the `end` callback receives.
   parser.on("error", () => {});

@@ -8,7 +8,7 @@ import {
   parquetSchema,
   type RowGroup,
 } from "hyparquet";
-import { decompressZstd, compressors as usual } from "hyparquet-compressors";
+import { decompressLz4Raw, decompressZstd, compressors as usual } from "hyparquet-compressors";
 import { InputError, messageOf } from "../core/errors.ts";
 import { formatOf } from "../core/images.ts";
 import { type DataFile, readWhole } from "./bytes.ts";
@@ -26,6 +26,8 @@ const compressors: Compressors = {
   GZIP: (packed, length) => gunzipSync(packed, { maxOutputLength: length || 1 }),
   BROTLI: (packed, length) => brotliDecompressSync(packed, { maxOutputLength: length || 1 }),
   ZSTD: (packed, length) => decompressZstd(packed, new Uint8Array(length)),
+  // It also fails on the empty dictionary of a column of nulls.
+  LZ4_RAW: (packed, length) => (length ? decompressLz4Raw(packed, length) : new Uint8Array()),
 };
 
 /** Holds one row group at a time, which is the unit that Parquet compresses. */

@@ -42,3 +42,9 @@ test("a cell that is too large for its date format, or no number, keeps its text
   const cells = ['<x:c s="1"><x:v>20240315</x:v></x:c>', "<x:c><x:v>Lyon</x:v></x:c>"];
   expect((await shown("a.xlsx", handmade(cells))).map(({ answer }) => answer)).toEqual(["20240315", "Lyon"]);
 });
+
+test("a column of nulls is read from pyarrow's LZ4", async () => {
+  const file =
+    "UEFSMRUEFQoVDEwVAhUAEgAAUAEAAABxFQYVChUKXBUCFQAVAhUQFQQVABIcAAAAAgEBAgAVBBUAFQJMFQAVABIAAAAVBhUGFQZcFQIVAhUCFRAVBBUAEhwAAAACAAAVBBk8NQAYBnNjaGVtYRUEABUMJQIYCHF1ZXN0aW9uJQBMHAAAABUMJQIYAW4lAEwcAAAAFgIZHBksJgAcFQwZNQAGEBkYCHF1ZXN0aW9uFQ4WAhZgFmImMCYIKSwVBBUAFQIAFQAVEBUCADwWAhkGGSYAAgAAACYAHBUMGTUABhAZGAFuFQ4WAhZSFlQmiAEmaiksFQQVABUCABUAFRAVAgA8FgAZBhkmAgAAAAAWsgEWAiYIFrYBACggcGFycXVldC1jcHAtYXJyb3cgdmVyc2lvbiAyNy4wLjAZLBwAABwAAADkAAAAUEFSMQ==";
+  expect(await shown("a.parquet", Buffer.from(file, "base64"))).toMatchObject([{ question: "q" }]);
+});
