@@ -10,8 +10,8 @@ const CONVERTER = fileURLToPath(new URL("gguf_convert.py", import.meta.url));
 const run = promisify(execFile);
 
 /** The path of the test model as a GGUF file, which is converted once and kept in the cache. */
-export async function smallGguf() {
-  const file = cachePath("gguf", "SmolLM2-135M-Instruct-q8_0.gguf");
+export async function smallGguf(format: "Q8_0" | "BF16" | "F32" = "Q8_0"): Promise<string> {
+  const file = cachePath("gguf", `SmolLM2-135M-Instruct-${format}.gguf`);
   if (existsSync(file)) return file;
   mkdirSync(cachePath("gguf"), { recursive: true });
   const python = await ensurePython(console.warn);
@@ -29,7 +29,7 @@ export async function smallGguf() {
     "gguf<1",
   ]);
   const partial = `${file}.${process.pid}`;
-  await run(python, [CONVERTER, MODEL, partial], { env: { ...process.env, PYTHONPATH: packages } });
+  await run(python, [CONVERTER, MODEL, format, partial], { env: { ...process.env, PYTHONPATH: packages } });
   renameSync(partial, file);
   return file;
 }

@@ -1,4 +1,4 @@
-"""Converts a SmolLM2 model to an 8-bit GGUF file. Usage: gguf_convert.py HUB_ID OUT"""
+"""Converts a SmolLM2 model to a GGUF file. Usage: gguf_convert.py HUB_ID FORMAT OUT"""
 
 import json
 import sys
@@ -9,7 +9,7 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from safetensors import deserialize
 
-model, out = sys.argv[1:]
+model, number_format, out = sys.argv[1:]
 
 
 def read(name):
@@ -55,8 +55,7 @@ for name, tensor in deserialize(read("model.safetensors")):
     if count := heads.get(name.split(".")[-2]):
         # llama.cpp rotates neighbouring rows together; Transformers pairs the two halves of each head.
         weights = weights.reshape(count, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
-    # On a CPU, llama.cpp runs 8-bit weights several times faster than float16 ones.
-    kind = gguf.GGMLQuantizationType.F32 if weights.ndim == 1 else gguf.GGMLQuantizationType.Q8_0
+    kind = gguf.GGMLQuantizationType["F32" if weights.ndim == 1 else number_format]
     stored = gguf.quantize(weights, kind)
     writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), stored, raw_dtype=kind)
 

@@ -1,0 +1,68 @@
+/**
+ * Confer beside its peers, with the same model, data, precision and threads. docs/benchmarks.md has the method.
+ *
+ *   npm run bench [-- sampling grpo sft debate]
+ */
+import { existsSync } from "node:fs";
+import { sum } from "../src/core/stats.ts";
+import { Engine } from "../src/engine/engine.ts";
+import { sharedData } from "../test/helpers/needs.ts";
+import { machine } from "./served-run.ts";
+import { confer, grpoStep, sampling, supervisedStep } from "./speed/confer.ts";
+import { type Contest, hold, print } from "./speed/contest.ts";
+import { debateContest } from "./speed/debate.ts";
+import { multiplyRate, pythonPeer } from "./speed/python.ts";
+import { llamaCpp, vllm } from "./speed/servers.ts";
+import {
+  answerTokens,
+  operations,
+  promptTokens,
+  type Row,
+  requestsOf,
+  roundsOf,
+  SETUP,
+} from "./speed/work.ts";
+import { chosen } from "./support.ts";
+
+const names = chosen(["sampling", "grpo", "sft", "debate"]);
+const data = process.env.CONFER_BENCH_GSM8K ?? sharedData("gsm8k/test.jsonl");
+if (!existsSync(data)) throw new Error(`There is no ${data}. Set CONFER_BENCH_GSM8K to GSM8K's test file.`);
+
+const engine = await Engine.start({ model: SETUP.model }, { onStatus: console.error });
+const rounds = await roundsOf(data, engine).finally(() => engine.close());
+const { info } = engine;
+const requests = rounds.map(requestsOf);
+const total = (measure: (rows: Row[]) => number): number => sum(rounds.map(measure));
+const sampled = (rows: Row[]): number => sum(requestsOf(rows).map(({ length }) => length));
+
+const contests: Record<(typeof names)[number], Contest> = {
+  sampling: {
+    title: "Sampling 64 requests of mixed lengths",
+    entrants: [
+      () => confer(sampling, rounds),
+      () => pythonPeer("sample", requests, info),
+      () => vllm(requests, info),
+      () => llamaCpp(requests, info),
+    ],
+    tokens: total(sampled),
+    operations: total((rows) => operations(rows, sampled(rows))),
+  },
+  grpo: {
+    title: "A GRPO step, sampling included",
+    entrants: [() => confer(grpoStep, rounds), () => pythonPeer("grpo", rounds, info)],
+    // One pass samples, one scores and one goes backwards.
+    operations: total((rows) => 3 * operations(rows, rows.length * SETUP.samples * SETUP.length)),
+  },
+  sft: {
+    title: "A supervised step",
+    entrants: [() => confer(supervisedStep, rounds), () => pythonPeer("sft", rounds, info)],
+    tokens: total(promptTokens) + total(answerTokens),
+    operations: total((rows) => 2 * operations(rows, answerTokens(rows))),
+  },
+  debate: debateContest(),
+};
+
+const rate = await multiplyRate(info);
+console.log(`${SETUP.model}, ${info.precision} on ${info.device}; ${machine}`);
+console.log(`Matrix multiplication: ${(rate / 1e9).toFixed(0)} GFLOPS`);
+for (const name of names) print(contests[name], await hold(contests[name]), rate);
