@@ -7,7 +7,8 @@ export default defineConfig({
   test: {
     // A file on every core, and one thread for each engine: tiny models gain nothing from more.
     maxWorkers: "100%",
-    env: { OMP_NUM_THREADS: "1" },
+    // No test may reach a developer's own database.
+    env: { OMP_NUM_THREADS: "1", CONFER_DATABASE_URL: "" },
     projects: [
       {
         test: {

@@ -84,7 +84,6 @@ export { type FitOptions, fitPolicy } from "./learn/policy/fit.ts";
 export { type PolicyScore, scorePolicy } from "./learn/policy/score.ts";
 export type { PolicyOptions } from "./learn/policy/settings.ts";
 export { type PolicyResult, trainPolicy } from "./learn/policy/train.ts";
-export { PRESETS } from "./learn/presets.ts";
 export type { CollectOptions, DlpoOptions, OfflineOptions } from "./learn/settings.ts";
 export type { TeamTrainingOptions } from "./learn/team/settings.ts";
 export { trainTeam } from "./learn/team/train.ts";

@@ -40,6 +40,7 @@ export function define<S extends Shape>(parent: Command, definition: Definition<
     return session.run(async () => {
       const options = await gather(command, definition, session);
       session.options.workspace = options.workspace as string | undefined;
+      session.options.database = command.opts().database !== undefined;
       await action(options as z.input<z.ZodObject<S>>, session, command);
     });
   });

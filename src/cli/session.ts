@@ -15,6 +15,8 @@ export interface SessionOptions {
   /** The command that continues this one's run, up to its `--resume`. */
   resumedBy?: string;
   workspace?: string;
+  /** A database's URL was given. It may hold a password, so it is not repeated. */
+  database?: boolean;
 }
 
 export class Session {
@@ -102,10 +104,11 @@ export class Session {
   }
 
   #offerResume(): void {
-    const { resumedBy, workspace } = this.options;
+    const { resumedBy, workspace, database } = this.options;
     if (!resumedBy || !this.#runId) return;
     const where = workspace ? ` --workspace ${shellWord(workspace)}` : "";
-    this.say(`Finished work is kept. To go on: confer ${resumedBy} --resume ${this.#runId}${where}`);
+    const url = database ? " --database URL" : "";
+    this.say(`Finished work is kept. To go on: confer ${resumedBy} --resume ${this.#runId}${where}${url}`);
   }
 }
 

@@ -1,4 +1,5 @@
 import { InputError } from "../core/errors.ts";
+import { didYouMean } from "../core/suggest.ts";
 import type { Example } from "../core/types.ts";
 import { isBoxoban, readBoxoban } from "./boxoban.ts";
 import { filesAt, stemOf } from "./folders.ts";
@@ -41,7 +42,7 @@ export async function openDataset(
   if (!generated) {
     throw new InputError(
       `There is no file or folder "${source}", and it is not a benchmark (${BENCHMARK_NAMES.join(", ")}) ` +
-        `or a generator (${GENERATOR_NAMES.join(", ")}).`,
+        `or a generator (${GENERATOR_NAMES.join(", ")}).${didYouMean(source, [...BENCHMARK_NAMES, ...GENERATOR_NAMES])}`,
     );
   }
   const withKind = (example: Example): Example => ({

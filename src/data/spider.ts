@@ -1,9 +1,11 @@
 /** Questions about a SQLite database: Spider's layout, or rows that name a database's file. */
+
 import { statSync } from "node:fs";
 import type { Database } from "better-sqlite3";
 import { LRUCache } from "lru-cache";
 import { messageOf } from "../core/errors.ts";
 import { prepareQuery } from "../sandbox/sql-query.ts";
+import { sqlite } from "../store/native.ts";
 import { fileBeside } from "./beside.ts";
 import type { Body } from "./example.ts";
 import { type Fields, quoted, tidy } from "./fields.ts";
@@ -24,7 +26,7 @@ export function isSqlRow({ row: { values } }: Fields): boolean {
 /** A reference that does not compile is no key: the task runs ungraded, and `warning` says why. */
 export async function sqlRow(fields: Fields, dataFile: string): Promise<Body & { warning?: string }> {
   const path = await databasePath(fields, dataFile);
-  const { default: Sqlite } = await import("better-sqlite3");
+  const Sqlite = sqlite();
   let database: Database | undefined;
   try {
     database = new Sqlite(path, { readonly: true, fileMustExist: true });

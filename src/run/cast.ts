@@ -1,6 +1,8 @@
 /** Teams whose members are named roles, and not numbered agents. */
+
 import { InputError } from "../core/errors.ts";
 import { flagOf } from "../core/fields.ts";
+import { didYouMean } from "../core/suggest.ts";
 import type { Model, Sampling } from "../core/types.ts";
 import type { Environment, Role } from "../envs/environment.ts";
 import { guarded } from "../envs/guard.ts";
@@ -106,8 +108,10 @@ async function environmentCast(
     ? [guarded(own, "The environment")]
     : await loadEnvironments(team, { form, solo, agents, search, compact: prompts === "compact" });
   if (!environments) {
-    const names = [...DRAFTING_TEAMS, DESIGNED, ...Object.keys(FAMILIES)].join(", ");
-    throw new InputError(`--team must be one of ${names}, or a file. There is no "${team}".`);
+    const names = [...DRAFTING_TEAMS, DESIGNED, ...Object.keys(FAMILIES)];
+    throw new InputError(
+      `--team must be one of ${names.join(", ")}, or a file. There is no "${team}".${didYouMean(team, names)}`,
+    );
   }
   const cast: Cast = {
     environments,

@@ -30,7 +30,10 @@ type Graded = {
 };
 
 /** Grades each row's `response` against its key. */
-export function grade(options: RunOptions & { data: string }, parts: Parts = {}): Promise<GradeSummary> {
+export async function grade(
+  options: RunOptions & { data: string },
+  parts: Parts = {},
+): Promise<GradeSummary> {
   const settings = parseSettings(runSchema, options);
   const responses = (): ReturnType<typeof readResponses> => readResponses(options.data, settings);
   return Rig.use(settings, parts, async (rig) => {

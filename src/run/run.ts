@@ -82,9 +82,9 @@ export async function ask(
 
 /** A run's id wins over a name. Of divided data, the test split is never the one that sets a threshold. */
 async function openCalibration(rig: Rig): Promise<Dataset | string | undefined> {
-  const { calibration: data, workspace, policy, adapter } = rig.settings;
+  const { calibration: data, policy, adapter } = rig.settings;
   if (!data) return undefined;
-  if (Workspace.exists(workspace) && (await inWorkspace(workspace, ({ runs }) => runs.has(data))))
+  if (Workspace.exists(rig.settings) && (await inWorkspace(rig.settings, ({ runs }) => runs.has(data))))
     return data;
   if (await hasSplit(data, "validation")) return openData(rig, { data, split: "validation" });
   const split = (await hasSplit(data, "train")) ? "train" : undefined;

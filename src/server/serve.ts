@@ -19,6 +19,7 @@ export interface Listening {
   url: string;
   /** Opens the console as an admin. Only a workspace without an admin gets one, and only this once. */
   adminLink?: string;
+  /** @internal */
   service: Service;
 }
 

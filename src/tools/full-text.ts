@@ -1,5 +1,6 @@
 /** Full-text search over passages, on SQLite's FTS5. */
-import Sqlite from "better-sqlite3";
+import type Sqlite from "better-sqlite3";
+import { sqlite } from "../store/native.ts";
 import { type Hit, MOST_HITS, type Search } from "./search.ts";
 
 /** With a title, a passage fits what the search tool shows of a hit. */
@@ -14,7 +15,7 @@ export class FullText {
 
   constructor() {
     // An empty name is a temporary file, which SQLite removes, and makes only if its cache overflows.
-    this.#database = new Sqlite("");
+    this.#database = new (sqlite())("");
     this.#database.exec(`
       CREATE VIRTUAL TABLE passages
       USING fts5(title, text, url UNINDEXED, tokenize = 'porter unicode61 remove_diacritics 2');

@@ -92,6 +92,8 @@ test.each([
   ["", /Usage: confer/],
   ["run q.jsonl --modle m", /unknown option '--modle'.*--model/s],
   ["run q.jsonl --kind numbr", /--kind must be one of .* Did you mean "number"\?/],
+  ["run q.jsonl --model m --team debat", /Did you mean "debate"\?/],
+  ["data show helpdsk", /Did you mean "helpdesk"\?/],
   ["run missing.csv --model m", /missing\.csv/],
   [
     "run q.jsonl --budget 20 --agents two",

@@ -60,6 +60,7 @@ test("the library's exports and their types", async () => {
   });
   expect(messages.filter(({ logLevel }) => logLevel === "error").map(({ text }) => text)).toEqual([]);
   const report = readFileSync(join(folder, "library.api.md"), "utf8");
+  expect(report.match(/^(class \w+|import .* from '(?!zod).*)/gm), "Internals are in reach").toBeNull();
   await matchesReport(report.replace(/^ *\/\/ (@public|\(undocumented\)).*\n/gm, ""), "library.md");
 });
 

@@ -81,6 +81,10 @@ test("without SQLite's native module it gives the fix; with it, it runs and serv
       expect.objectContaining({ name: "Local models", ok: false }),
     ]),
   );
+  expect(await installedConfer(["tokens", "create", "app"], project)).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/^error: SQLite cannot load .* npm rebuild better-sqlite3/),
+  });
   cpSync(inProject(ADDON), join(cwd, ADDON));
   await expectApiUse(project);
 });

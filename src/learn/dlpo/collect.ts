@@ -40,9 +40,9 @@ export async function collect(options: CollectOptions, parts: Parts = {}): Promi
 }
 
 /** A run's rows must have the prompts that its team saw. */
-async function promptSettings({ run, workspace = ".confer" }: CollectOptions): Promise<object> {
+async function promptSettings({ run, ...place }: CollectOptions): Promise<object> {
   if (!run) return {};
-  const { settings } = await inWorkspace(workspace, ({ runs }) => runs.get(run.split(".")[0] ?? run));
+  const { settings } = await inWorkspace(place, ({ runs }) => runs.get(run.split(".")[0] ?? run));
   return { prompts: settings.prompts, firstAgent: settings.firstAgent };
 }
 
@@ -77,7 +77,7 @@ async function fromData(rig: Rig, settings: CollectSettings, resume: string | un
 
 /** A run carried out only the actions that were chosen, so its groups hold CREATE only where it was. */
 async function fromRun(rig: Rig, settings: CollectSettings, runId: string): Promise<Collected> {
-  const episodes = await inWorkspace(settings.workspace, ({ journal }) => allOf(journal.episodes(runId)));
+  const episodes = await inWorkspace(settings, ({ journal }) => allOf(journal.episodes(runId)));
   if (!episodes.length)
     throw new InputError(`Run ${runId} has no episodes. Name one made by \`confer run\`.`);
   requireDrafts(runId, episodes);

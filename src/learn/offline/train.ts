@@ -45,7 +45,7 @@ const KINDS = {
 
 /** Trains on the file `options.data`, which is checked whole before the model loads. */
 export async function trainOffline(
-  kind: keyof typeof KINDS,
+  kind: "sft" | "grpo",
   options: OfflineOptions,
   parts: Pick<Parts, "resume" | "signal" | "onEvent"> & { loss?: Loss } = {},
 ): Promise<OfflineResult> {

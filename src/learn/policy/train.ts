@@ -12,6 +12,7 @@ import { checkOutFile, writeText } from "../../run/output.ts";
 import { inWorkspace, settingsFor } from "../../run/resume.ts";
 import { type Parts, Rig } from "../../run/rig.ts";
 import { survey } from "../../run/survey.ts";
+import type { Place } from "../../store/workspace.ts";
 import { Collector, requireDrafts } from "../dlpo/experience.ts";
 import { complete } from "../evaluate.ts";
 import { type CollectSettings, collectSchema } from "../settings.ts";
@@ -45,12 +46,12 @@ export async function trainPolicy(
     await settingsFor(COMMAND, policyFields, options, parts.resume),
   );
   const { run, out = "policy.json", ...rest } = settings;
-  const { data, deferCost: price, seed, workspace } = settings;
+  const { data, deferCost: price, seed } = settings;
   const runs = [...new Set(listed(run))];
   if (!data && !parts.examples && !runs.length)
     throw new InputError("Name the data to learn from, or a finished run with --run.");
   await checkOutFile(out, data);
-  const earlier = await episodesOfRuns(workspace, runs);
+  const earlier = await episodesOfRuns(settings, runs);
   const gathering = parseSettings(collectSchema, { ...rest, ...DRAFTS_ONLY });
   return Rig.use({ ...gathering, out }, parts, async (rig) => {
     const dataset = await trainingData(rig, parts.examples);
@@ -109,9 +110,9 @@ async function gatherer(
   return { gather, digest };
 }
 
-async function episodesOfRuns(workspace: string, ids: string[]): Promise<Episode[]> {
+async function episodesOfRuns(place: Place, ids: string[]): Promise<Episode[]> {
   if (!ids.length) return [];
-  return inWorkspace(workspace, async ({ runs, journal }) => {
+  return inWorkspace(place, async ({ runs, journal }) => {
     const all: Episode[][] = [];
     for (const id of ids) {
       const { settings } = await runs.get(id);
