@@ -22,7 +22,7 @@ export function withParagraphs(example: Example, row: Row): Example {
   if (!documents) return example;
   const sentences = new Map(sentencesOf(row.values.context));
   const evidence = pairsOf(row.values.supporting_facts, "sent_id").flatMap(([title, at]) => {
-    const text = sentences.get(title)?.[Number(at)]?.trim();
+    const text = typeof at === "object" ? undefined : sentences.get(title)?.[Number(at)]?.trim();
     return text ? [{ title, text }] : [];
   });
   const { task, key } = example;

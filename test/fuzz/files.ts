@@ -149,8 +149,8 @@ export function fuzzFiles(effort: Effort) {
     ),
   );
 
-  // KNOWN FAULT in `isExhaustive`. Once it is mended, this becomes a plain test and `missesKnownFault` goes.
-  const missesKnownFault = ({ exhaustive }) => typeof exhaustive !== "object";
+  // KNOWN FAULT: `exhaustive` and a content part's `type` are printed, which throws for `{toString: 1}`.
+  const missesKnownFault = (row) => !JSON.stringify(row).includes("toString");
   test.fails("an object as a group's `exhaustive` is refused", async () => {
     const row = { ...TRAINING_ROWS[3], exhaustive: { toString: 1 } };
     await expect(reader("a.jsonl", readGroups)(jsonl([row]))).rejects.toThrow("must be true or false");

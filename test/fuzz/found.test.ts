@@ -10,6 +10,7 @@ test("an object that cannot be printed is passed over, or refused, like any othe
     { question: "q", database: unprintable },
     { question: "q", choices: { text: ["a", "b"], label: [unprintable] }, answer: 1 },
     { question: "q", tests: "assert f()", test_setup_code: unprintable },
+    { question: "q", context: [["T", ["S."]]], supporting_facts: [["T", unprintable]] },
   ]);
   expect([asked.task.question, chosen.key.answer, coded.key.tests]).toEqual(["q", "B", "assert f()\n"]);
   await expect(examplesOf([{ question: "q", correct: unprintable }])).rejects.toThrow(

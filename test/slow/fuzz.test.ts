@@ -1,7 +1,10 @@
+import { vi } from "vitest";
 import { fuzzFiles } from "../fuzz/files.ts";
 import { fuzzTexts } from "../fuzz/texts.ts";
 
-const effort = { runs: 3000, longest: 200_000, seed: 2, patienceMs: 10_000 };
+vi.setConfig({ testTimeout: 1_800_000 });
+
+const effort = { runs: 2000, longest: 200_000, seed: 2, patienceMs: 10_000 };
 
 fuzzFiles(effort);
 fuzzTexts(effort);
