@@ -122,23 +122,28 @@ def _lay_out(blocks: list[_Block]) -> tuple[Indices, Indices, NDArray[np.bool_]]
 class Packing:
     """One pass's layout, worked out once for all layers. Without a `store`, keys are rows of the pass."""
 
-    def __init__(self, spans: list[Span], group: int, like: Tensor, store: Tensor | None) -> None:
+    def __init__(self, spans: list[Span], heads: tuple[int, int], like: Tensor, store: Tensor | None) -> None:
+        """`heads` counts the heads of keys, and the heads of queries that share each."""
+
         def joined(parts: list[Indices]) -> Tensor:
             return torch.from_numpy(np.concatenate([part.ravel() for part in parts])).to(like.device)
 
         kernel_cost = CPU_KERNEL_COST if like.is_cpu else GPU_KERNEL_COST
         layouts = [_lay_out(batch) for batch in _batches(_blocks(spans), kernel_cost)]
-        rows = joined([layout[0] for layout in layouts])
         self.spans, self.store = spans, store
         self.tokens = joined([np.array(span.tokens) for span in spans])
         self.positions = joined([np.arange(len(s.keys) - len(s.tokens), len(s.keys)) for s in spans])
         self.slots = joined([span.keys[-len(span.tokens) :] for span in spans])
-        self.queries = rows.clamp(min=0)
-        self.results = rows.argsort()[-len(self.tokens) :]
         self.keys = joined([layout[1] for layout in layouts])
-        self.query_counts = [layout[0].size for layout in layouts]
         self.key_counts = [layout[1].size for layout in layouts]
-        self.masks = [_additive(layout[2], group, like) for layout in layouts]
+        self.masks = [_additive(layout[2], heads[1], like) for layout in layouts]
+        # Heads that share a key head become further queries of it, so no key is copied per head.
+        order = np.arange(heads[0] * heads[1]).reshape(heads).T
+        queries = [layout[0][..., None, None] * order.size + order for layout in layouts]
+        self.query_counts = [part.size for part in queries]
+        self.queries = joined(queries)
+        self.results = self.queries.argsort()[-len(self.tokens) * order.size :]
+        self.queries.clamp_(min=0)
 
 
 def _additive(visible: NDArray[np.bool_], group: int, like: Tensor) -> Tensor:
@@ -146,27 +151,21 @@ def _additive(visible: NDArray[np.bool_], group: int, like: Tensor) -> Tensor:
     return like.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, packing: Packing, layer: int, scaling: float) -> Tensor:
-    """States are indexed by token, then head. There is no dropout, so a sequence always scores the same."""
+def attend(query: Tensor, pairs: Tensor, packing: Packing, layer: int, scale: float) -> Tensor:
+    """Takes queries by token and head, and `pairs` of each token's keys and values. Gives a row a token.
+
+    There is no dropout, so a sequence always scores the same.
+    """
+    heads, width = pairs.shape[-2:]
     if packing.store is not None:
-        keys, values = packing.store[layer]
-        key, value = keys.index_copy_(0, packing.slots, key), values.index_copy_(0, packing.slots, value)
-    batches = zip(
-        query.index_select(0, packing.queries).split(packing.query_counts),
-        key.index_select(0, packing.keys).split(packing.key_counts),
-        value.index_select(0, packing.keys).split(packing.key_counts),
-        packing.masks,
-        strict=True,
-    )
-    results = torch.cat([_attend(q, k, v, mask, scaling) for q, k, v, mask in batches])
-    return results.index_select(0, packing.results)
-
-
-def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, scale: float) -> Tensor:
-    """Heads that share a key head become further queries of it, so no key is copied per head."""
-    blocks, (_, heads, width), key_heads = len(mask), query.shape, key.shape[1]
-    group = heads // key_heads
-    query = query.view(blocks, -1, key_heads, group, width).transpose(1, 2).flatten(2, 3)
-    key, value = (states.view(blocks, -1, key_heads, width).transpose(1, 2) for states in (key, value))
-    result = scaled_dot_product_attention(query, key, value, mask, scale=scale)
-    return result.view(blocks, key_heads, -1, group, width).transpose(1, 2).reshape(-1, heads, width)
+        pairs = packing.store[layer].index_copy_(0, packing.slots, pairs)
+    queries = query.reshape(-1, width).index_select(0, packing.queries).split_with_sizes(packing.query_counts)
+    seen = pairs.index_select(0, packing.keys).split_with_sizes(packing.key_counts)
+    results = []
+    for own, visible, mask in zip(queries, seen, packing.masks, strict=True):
+        blocks = mask.shape[0]
+        keys, values = visible.view(blocks, -1, 2, heads, width).transpose(1, 3).unbind(2)
+        own = own.view(blocks, -1, heads, width).transpose(1, 2)
+        result = scaled_dot_product_attention(own, keys, values, mask, scale=scale)
+        results.append(result.transpose(1, 2).reshape(-1, width))
+    return torch.cat(results).index_select(0, packing.results).view(query.shape[0], -1)

@@ -49,7 +49,7 @@ class PrefixCache:
         token_bytes = (2 * layers * heads * width + config.hidden_size) * like.element_size()
         self.capacity = int((megabytes * 2**20 if megabytes else budget) // token_bytes)
         # The system lends a page of host memory only once it is written, so low slots are used first.
-        self.store = like.new_empty(layers, 2, self.capacity, heads, width)
+        self.store = like.new_empty(layers, self.capacity, 2, heads, width)
         self.hidden = like.new_empty(self.capacity, config.hidden_size)
         self.clear()
 

@@ -17,7 +17,7 @@ RULED_OUT = -1e9
 # Below this, dividing by the temperature could take a logit as low as RULED_OUT.
 LOWEST_TEMPERATURE = 1e-5
 # Bounds the memory that whole-vocabulary logits take at one time.
-ROWS_AT_ONCE = 128
+ROWS_AT_ONCE = 256
 DRAW_BLOCK = 256
 
 # The tokens that may come next: a few ids, or a bit for each id of the vocabulary.

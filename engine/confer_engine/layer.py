@@ -8,7 +8,7 @@ from torch.nn.functional import rms_norm
 from torch.utils.checkpoint import checkpoint
 
 from .attention import Packing, attend
-from .projection import project
+from .projection import Projection, project
 
 
 class Layer(nn.Module):
@@ -31,14 +31,21 @@ class Layer(nn.Module):
         rows = project(mixed, attention.o_proj)[0] + rows
         return self._feed_forward(normalised(rows, self.post_attention_layernorm)) + rows
 
+    def groups(self) -> list[tuple[Projection, ...]]:
+        """The projections that are made together."""
+        own, mlp = self.self_attn, self.mlp
+        dense = [] if hasattr(mlp, "experts") else [(mlp.gate_proj, mlp.up_proj), (mlp.down_proj,)]
+        return [(own.q_proj, own.k_proj, own.v_proj), (own.o_proj,), *dense]
+
     def _attend(self, rows: Tensor, cos: Tensor, sin: Tensor, packing: Packing) -> Tensor:
         own = self.self_attn
         projected = project(rows, own.q_proj, own.k_proj, own.v_proj)
-        query, key, value = (states.contiguous().view(len(rows), -1, own.head_dim) for states in projected)
+        query, key, value = (states.view(rows.shape[0], -1, own.head_dim) for states in projected)
         if hasattr(own, "q_norm"):
             query, key = normalised(query, own.q_norm), normalised(key, own.k_norm)
-        query, key = _Rotated.apply(query, cos, sin), _Rotated.apply(key, cos, sin)
-        return attend(query, key, value, packing, own.layer_idx, own.scaling).flatten(1)
+        rotated = _Rotated.apply if torch.is_grad_enabled() else _rotated
+        query, key = rotated(query, cos, sin), rotated(key, cos, sin)
+        return attend(query, torch.stack([key, value], 1), packing, own.layer_idx, own.scaling)
 
     def _feed_forward(self, rows: Tensor) -> Tensor:
         mlp = self.mlp
@@ -66,7 +73,12 @@ class Layers(nn.ModuleList):
 
 
 def normalised(rows: Tensor, norm: Any) -> Tensor:
-    return rms_norm(rows, norm.weight.shape, norm.weight, norm.variance_epsilon)
+    weight, epsilon = norm.weight, norm.variance_epsilon
+    if rows.is_contiguous():
+        return rms_norm(rows, weight.shape, weight, epsilon)
+    # That would first copy rows that lie column by column, and they multiply faster as they are.
+    exact = rows.float()
+    return (exact * exact.square().mean(-1, True).add_(epsilon).rsqrt()).to(rows.dtype) * weight
 
 
 def angles(rotary: Any, like: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
@@ -75,13 +87,17 @@ def angles(rotary: Any, like: Tensor, positions: Tensor) -> tuple[Tensor, Tensor
     return cos, torch.cat([-sin[..., :half], sin[..., half:]], -1)
 
 
+def _rotated(states: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+    return states.roll(states.shape[-1] // 2, -1).mul_(sin).addcmul_(states, cos)
+
+
 class _Rotated(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, states: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
         ctx.save_for_backward(cos, sin)
-        return states.roll(states.shape[-1] // 2, -1).mul_(sin).addcmul_(states, cos)
+        return _rotated(states, cos, sin)
 
     @staticmethod
     def backward(ctx: Any, slope: Tensor) -> tuple[Tensor, None, None]:
         cos, sin = ctx.saved_tensors
-        return slope.roll(slope.shape[-1] // 2, -1).mul_(-sin).addcmul_(slope, cos), None, None
+        return _rotated(slope, cos, -sin), None, None

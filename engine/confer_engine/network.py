@@ -1,7 +1,8 @@
 """A Transformers model, run on packed rows and with a LoRA that can be switched."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,13 @@ from torch import Tensor, nn
 from . import shards
 from .attention import Packing, Span
 from .errors import InputError
+from .folding import Folded
 from .layer import Layer, Layers, angles, normalised
 from .loading import load_pretrained
 from .projection import Lora, Projection
 from .vision import Vision
+
+Folding = dict[Projection, Folded]
 
 
 class Network:
@@ -36,6 +40,7 @@ class Network:
         self.head: Tensor = model.to(device).lm_head.weight
         # Taken now, since FSDP swaps whole weights in while a layer runs.
         self.weights: dict[str, Tensor] = dict(model.named_parameters())
+        self.layer_bytes = sum(p.weight.numel() for p in self.projections.values()) * self.head.element_size()
         self._loras: Mapping[str, Lora] = {}
 
     def twin(self) -> "Network":
@@ -56,9 +61,23 @@ class Network:
             for name, projection in self.projections.items():
                 projection.lora = loras.get(name)
 
+    def fold(self) -> Folding:
+        """Of the weights and the LoRA in use."""
+        return {group[0]: Folded(group) for layer in self.decoder.layers for group in layer.groups()}
+
+    @contextmanager
+    def folded(self, folding: Folding) -> Iterator[None]:
+        try:
+            for projection, folded in folding.items():
+                projection.folded = folded
+            yield
+        finally:
+            for projection in folding:
+                projection.folded = None
+
     def pack(self, spans: list[Span], store: Tensor | None = None) -> Packing:
-        group = self.config.num_attention_heads // self.config.num_key_value_heads
-        return Packing(spans, group, self.head, store)
+        shared = self.config.num_key_value_heads
+        return Packing(spans, (shared, self.config.num_attention_heads // shared), self.head, store)
 
     def run(self, packing: Packing, kept: Tensor | None = None, checkpointing: bool = False) -> Tensor:
         """The last hidden state of each packed token, or of the `kept` ones."""

@@ -7,8 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-# Up to this many rows, a CPU multiplies up to three times as fast with the weights on the left.
-FEW_ROWS = 128
+from .folding import MOST_ROWS, Folded
+
+# Up to this many rows, a CPU multiplies float32 up to three times as fast with the weights on the left.
+FEW_ROWS = 112
+# Beyond this many, MKL would first repack the weights, unless it is given them in blocks.
+UNPACKED_ROWS = 48
+BLOCK = 32
 
 
 @dataclass(frozen=True)
@@ -20,7 +25,7 @@ class Lora:
 
 def multiply(rows: Tensor, weight: Tensor) -> Tensor:
     """`rows @ weight.T`. The result may lie in memory column by column."""
-    return torch.mm(weight, rows.T).T if rows.is_cpu and len(rows) <= FEW_ROWS else linear(rows, weight)
+    return _times(weight, rows.T).T if _few(rows) else linear(rows, weight)
 
 
 class Projection(nn.Module):
@@ -31,6 +36,8 @@ class Projection(nn.Module):
         self.weight = layer.weight
         self.bias = layer.bias
         self.lora: Lora | None = None
+        # Of the group that this is the first of.
+        self.folded: Folded | None = None
 
     def forward(self, rows: Tensor) -> Tensor:
         return project(rows, self)[0]
@@ -38,18 +45,40 @@ class Projection(nn.Module):
 
 def project(rows: Tensor, *projections: Projection) -> list[Tensor]:
     """Several projections of one input."""
-    loras = [p.lora for p in projections if p.lora]
-    if torch.is_grad_enabled() and len(loras) == len(projections):
+    loras, folded = [p.lora for p in projections if p.lora], projections[0].folded
+    if folded and rows.shape[0] <= MOST_ROWS:
+        results = folded.times(rows)
+    elif torch.is_grad_enabled() and len(loras) == len(projections):
         tensors = [t for p, lora in zip(projections, loras, strict=True) for t in (p.weight, lora.a, lora.b)]
         results = _Adapted.apply(rows, [lora.scale for lora in loras], *tensors)
+    elif _few(rows):
+        columns = rows.t().contiguous()
+        results = [_on_columns(columns, p.weight, p.lora).t() for p in projections]
     else:
-        results = [_plain(rows, p.weight, p.lora) for p in projections]
+        results = [_on_rows(rows, p.weight, p.lora) for p in projections]
     return [y if p.bias is None else y + p.bias for y, p in zip(results, projections, strict=True)]
 
 
-def _plain(rows: Tensor, weight: Tensor, lora: Lora | None) -> Tensor:
-    y = multiply(rows, weight)
-    return y.addmm_(multiply(rows, lora.a), lora.b.T, alpha=lora.scale) if lora else y
+def _few(rows: Tensor) -> bool:
+    return rows.is_cpu and rows.dtype == torch.float32 and rows.shape[0] <= FEW_ROWS
+
+
+def _times(weight: Tensor, columns: Tensor) -> Tensor:
+    outputs, inputs = weight.shape
+    if columns.shape[1] <= UNPACKED_ROWS or outputs % BLOCK or torch.is_grad_enabled():
+        return weight.mm(columns)
+    blocks = weight.view(-1, BLOCK, inputs)
+    return blocks.bmm(columns.contiguous().expand(outputs // BLOCK, -1, -1)).view(outputs, -1)
+
+
+def _on_columns(columns: Tensor, weight: Tensor, lora: Lora | None) -> Tensor:
+    y = _times(weight, columns)
+    return y.addmm_(lora.b, lora.a.mm(columns), alpha=lora.scale) if lora else y
+
+
+def _on_rows(rows: Tensor, weight: Tensor, lora: Lora | None) -> Tensor:
+    y = linear(rows, weight)
+    return y.addmm_(linear(rows, lora.a), lora.b.T, alpha=lora.scale) if lora else y
 
 
 class _Adapted(torch.autograd.Function):
@@ -62,7 +91,7 @@ class _Adapted(torch.autograd.Function):
         narrow = linear(rows, torch.cat(downs))
         ctx.save_for_backward(rows, narrow, *tensors)
         parts = zip(weights, narrow.split(ctx.ranks, 1), ups, scales, strict=True)
-        return tuple(multiply(rows, w).addmm_(low, b.T, alpha=scale) for w, low, b, scale in parts)
+        return tuple(linear(rows, w).addmm_(low, b.T, alpha=scale) for w, low, b, scale in parts)
 
     @staticmethod
     def backward(ctx: Any, *slopes: Tensor) -> tuple[Tensor | None, ...]:

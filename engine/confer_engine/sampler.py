@@ -12,7 +12,9 @@ from .attention import Span
 from .cache import Cursor, PrefixCache
 from .distribution import Rows, draw, in_rows, log_chances
 from .errors import NotFiniteError
+from .folding import BUDGET, WORTHWHILE_TOKENS, can_fold
 from .jobs import Job
+from .network import Folding
 from .ranks import ranks
 
 MOST_RUNNING = 256
@@ -24,6 +26,7 @@ class Sampler:
         self.cache, self._sharded = cache, sharded
         self.waiting: deque[Job] = deque()
         self._running: dict[Job, Cursor] = {}
+        self._foldings: dict[int, Folding] = {}
 
     @property
     def busy(self) -> bool:
@@ -54,6 +57,11 @@ class Sampler:
             # The tree now names slots that the failed pass never wrote.
             self.cache.clear()
 
+    def drop(self, version: int) -> None:
+        """Frees what was made from these weights. No job may be running on them."""
+        self.cache.drop(version)
+        self._foldings.pop(version, None)
+
     def _admit(self) -> None:
         """A job starts only with room for its longest reply, so none is ever stopped halfway."""
         room = self.cache.capacity - sum(job.room for job in self._running)
@@ -73,7 +81,8 @@ class Sampler:
         network = adapter.activate()
         if spans:
             packing = network.pack(spans, self.cache.store)
-            self.cache.hidden[packing.slots] = network.run(packing)
+            with network.folded(self._folding(adapter, jobs)):
+                self.cache.hidden[packing.slots] = network.run(packing)
         else:
             network.idle()
         ready = [job for job in jobs if self._running[job].length == len(job.tokens)]
@@ -81,6 +90,16 @@ class Sampler:
             batch = [ready[index] for index in rows.indices]
             hidden = self.cache.hidden[[self._running[job].node.slot for job in batch]]
             _deliver(batch, rows, rows.logits(hidden, network.head))
+
+    def _folding(self, adapter: Adapter, jobs: list[Job]) -> Folding:
+        network = adapter.network
+        if adapter.version not in self._foldings and can_fold(network.head) and not self._sharded:
+            fits = (len(self._foldings) + 1) * network.layer_bytes <= BUDGET
+            if fits and any(
+                job.room - len(job.tokens) >= WORTHWHILE_TOKENS and not job.rule.few for job in jobs
+            ):
+                self._foldings[adapter.version] = network.fold()
+        return self._foldings.get(adapter.version, {})
 
 
 def _deliver(jobs: list[Job], rows: Rows, logits: Tensor) -> None:

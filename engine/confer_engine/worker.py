@@ -175,7 +175,7 @@ class Worker:
         """Replies already asked for finish first, so that each comes from one version of the weights."""
         while self.sampler.busy:
             self.pass_once()
-        self.sampler.cache.drop(adapter.version)
+        self.sampler.drop(adapter.version)
         if self.graph and self.graph.adapter is adapter:
             self.graph = None
 
