@@ -4,7 +4,8 @@
  * once without lessons and once for each COUNT. Choose a count on validation; run test with that count only.
  */
 import { mean } from "../src/core/stats.ts";
-import { PRESETS, type RunOptions, run } from "../src/index.ts";
+import { type RunOptions, run } from "../src/index.ts";
+import { PRESETS } from "../src/learn/presets.ts";
 import { inTempFolder } from "./support.ts";
 
 const [split, ...counts] = process.argv.slice(2);

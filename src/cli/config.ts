@@ -8,6 +8,7 @@ import { didYouMean } from "../core/suggest.ts";
 import { quoted } from "../data/fields.ts";
 import { isRecord } from "../data/row.ts";
 import { readSmallText } from "../data/text.ts";
+import { parseYaml } from "../data/yaml.ts";
 import { designTrainingFields } from "../learn/design/settings.ts";
 import { policyFields } from "../learn/policy/settings.ts";
 import { collectFields, dlpoFields } from "../learn/settings.ts";
@@ -47,10 +48,11 @@ export async function readConfig(
     throw new InputError(`Rename confer.yml to ${USUAL_FILE}, or name it with --config.`);
   }
   const text = await readSmallText(path);
-  const { parse } = await import("yaml");
   let document: unknown;
   try {
-    document = parse(text, { logLevel: "error" }) ?? {};
+    document = (await parseYaml(text)) ?? {};
+    // This throws at an alias inside its own anchor, which nothing below could walk.
+    JSON.stringify(document);
   } catch (error) {
     // Only the first line: the rest quotes the file, which may hold a key by mistake.
     throw new InputError(`${path} is not valid YAML: ${messageOf(error).split("\n")[0]?.replace(/:$/, ".")}`);

@@ -141,17 +141,13 @@ export function fuzzFiles(effort: Effort) {
     ["groups", readGroups, TRAINING_ROWS.slice(3)],
   ])("damaged training %s: examples or a refusal", (_, read, rows) =>
     survives(
-      damagedValue(rows, effort)
-        .filter(missesKnownFault)
-        .map((row) => jsonl([row])),
+      damagedValue(rows, effort).map((row) => jsonl([row])),
       effort,
       reader("a.jsonl", read),
     ),
   );
 
-  // KNOWN FAULT: `exhaustive` and a content part's `type` are printed, which throws for `{toString: 1}`.
-  const missesKnownFault = (row) => !JSON.stringify(row).includes("toString");
-  test.fails("an object as a group's `exhaustive` is refused", async () => {
+  test("an object as a group's `exhaustive` is refused", async () => {
     const row = { ...TRAINING_ROWS[3], exhaustive: { toString: 1 } };
     await expect(reader("a.jsonl", readGroups)(jsonl([row]))).rejects.toThrow("must be true or false");
   });

@@ -1,19 +1,14 @@
-import { type ChildProcess, spawn } from "node:child_process";
-import { existsSync } from "node:fs";
-import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { cachePath } from "../../src/core/cache.ts";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { connectModel } from "../../src/models/remote/model.ts";
 import { smallGguf } from "../helpers/gguf.ts";
+import { LLAMA_SERVER, startLlamaServer } from "../helpers/llama.ts";
 import { lackingProgram } from "../helpers/needs.ts";
-import { freePort } from "../helpers/port.ts";
 
-const CACHED = cachePath("llama.cpp", "bin", "llama-server");
-const PROGRAM = existsSync(CACHED) ? CACHED : "llama-server";
 const KEY = "test-key-1234";
 const SLOTS = 4;
 const WINDOW = 256;
 
-describe.skipIf(lackingProgram(PROGRAM))("a real llama-server", () => {
+describe.skipIf(lackingProgram(LLAMA_SERVER))("a real llama-server", () => {
   const { signal } = new AbortController();
   const user = (content: string) => [{ role: "user" as const, content }];
   const request = { maxTokens: 12, temperature: 0, topP: 1, seed: 1 };
@@ -21,29 +16,22 @@ describe.skipIf(lackingProgram(PROGRAM))("a real llama-server", () => {
     model.generate({ messages: user(content), ...request, ...changes }, signal);
   const choose = (content: string, choices: string[]) =>
     model.choose({ messages: user(content), choices, seed: 1 }, signal);
-  let server: ChildProcess;
+  let server: Awaited<ReturnType<typeof startLlamaServer>>;
   let baseUrl: string;
   let model: Awaited<ReturnType<typeof connectModel>>;
 
   beforeAll(async () => {
-    const [file, port] = [await smallGguf(), await freePort()];
     // One thread, because llama.cpp's threads spin while they wait for each other on a busy machine.
-    const flags = `--host 127.0.0.1 --port ${port} --api-key ${KEY} -t 1 -np ${SLOTS} -c ${SLOTS * WINDOW}`;
-    server = spawn(PROGRAM, ["-m", file, ...flags.split(" ")], { stdio: ["ignore", "ignore", "pipe"] });
-    let log = "";
-    server.stderr?.on("data", (chunk) => {
-      log = (log + chunk).slice(-2000);
-    });
-    baseUrl = `http://127.0.0.1:${port}`;
-    const connect = () =>
-      server.exitCode === null ? connectModel({ model: "smol", baseUrl, apiKey: KEY }) : null;
-    const connected = await vi.waitFor(connect, { timeout: 120_000, interval: 50 });
-    if (!connected) throw new Error(`llama-server stopped:\n${log}`);
-    model = connected;
+    server = await startLlamaServer(
+      await smallGguf(),
+      `--api-key ${KEY} -t 1 -np ${SLOTS} -c ${SLOTS * WINDOW}`,
+    );
+    baseUrl = new URL(server.url).origin;
+    model = await connectModel({ model: "smol", baseUrl, apiKey: KEY });
   });
 
   afterAll(async () => {
-    server?.kill("SIGKILL");
+    await server?.close();
     await model?.close();
   });
 

@@ -159,9 +159,6 @@ const CASES = [
   ["deep nesting", "policy.json", () => times("[", 0.4) + times("]", 0.4), /not a policy/, POLICY],
 ];
 
-// KNOWN FAULT: YAML is parsed without a bound on its keys or its nesting, so these cases are left out.
-const missesKnownFault = ([what, name]) => !(name.endsWith(".yaml") && /nesting|keys|itself/.test(what));
-
 function folderWith(name, content) {
   const cwd = tempFolder({
     [name]: content,
@@ -173,16 +170,13 @@ function folderWith(name, content) {
 }
 
 describe.skipIf(lackingProgram("prlimit"))("within 1 GB and 20 s of CPU", () => {
-  test.each(CASES.filter(missesKnownFault))(
-    "%s in %s is refused",
-    async (_, name, content, message, command = SHOW) => {
-      const { status, stderr } = await confer([...command, name], {
-        cwd: folderWith(name, content()),
-        program: CAPPED,
-      });
-      expect([status, stderr.slice(0, 600)]).toEqual([2, expect.stringMatching(message)]);
-    },
-  );
+  test.each(CASES)("%s in %s is refused", async (_, name, content, message, command = SHOW) => {
+    const { status, stderr } = await confer([...command, name], {
+      cwd: folderWith(name, content()),
+      program: CAPPED,
+    });
+    expect([status, stderr.slice(0, 600)]).toEqual([2, expect.stringMatching(message)]);
+  });
 
   test("a workbook of 4 GB is refused", async () => {
     const { status, stderr } = await confer([...SHOW, "huge.bin"], {

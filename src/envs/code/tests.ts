@@ -2,7 +2,7 @@
 import { parseExactly } from "../../core/json-text.ts";
 import type { Case, CodeBrief } from "../../core/types.ts";
 import { stdinCase } from "../../data/cases.ts";
-import { CASE_SECONDS, type Python, runCase, sameText, trialProgram } from "../../grading/code/cases.ts";
+import { CASE_SECONDS, meets, type Python, runCase, trialProgram } from "../../grading/code/cases.ts";
 import { entryPointOf } from "../../grading/code/extract.ts";
 import { ends, fenced } from "../prompting.ts";
 
@@ -67,6 +67,6 @@ export async function tryTest(python: Python, program: string, brief: CodeBrief,
         seconds: CASE_SECONDS,
       })
     : runCase(python, program, brief, test.input));
-  const passed = ok && (asserted ? stdout === "pass" : sameText(stdout, test.output, brief));
+  const passed = ok && (asserted ? stdout === "pass" : meets(stdout, test.output, brief));
   return { test, passed, actual: ends(error ?? stdout, KEPT_OUTPUT) };
 }

@@ -126,7 +126,7 @@ function rewardOf(value: unknown, index: number): number {
 }
 
 function isExhaustive(value: unknown): boolean {
-  const word = isBlank(value) ? "false" : String(value).trim().toLowerCase();
+  const word = isBlank(value) ? "false" : JSON.stringify(value).replaceAll('"', "").trim().toLowerCase();
   if (!["true", "1", "false", "0"].includes(word))
     throw new InputError('"exhaustive" must be true or false.');
   return word === "true" || word === "1";

@@ -104,7 +104,7 @@ function turn(item: unknown, index: number): Turn[] {
 }
 
 function isImage(part: unknown): boolean {
-  return isRecord(part) && ["image_url", "image", "input_image"].includes(String(part.type));
+  return isRecord(part) && ["image_url", "image", "input_image"].some((type) => type === part.type);
 }
 
 /** One image or a list, each a URL or a part that holds one. TRL's `{type: "image"}` only marks a place. */

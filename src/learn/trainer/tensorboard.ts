@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { InputError, messageOf } from "../../core/errors.ts";
+import { fullDisk } from "../../core/staging.ts";
 
 export type ScalarWriter = (step: number, scalars: Record<string, number>) => void;
 
@@ -18,7 +19,8 @@ export function scalarWriter(folder: string): ScalarWriter {
       mkdirSync(folder, { recursive: true });
       appendFileSync(file, Buffer.concat([...header, event(step, nested(5, ...values))]));
     } catch (cause) {
-      throw new InputError(`Cannot write TensorBoard's events to ${folder}: ${messageOf(cause)}`, { cause });
+      const message = `Cannot write TensorBoard's events to ${folder}: ${messageOf(cause)}`;
+      throw fullDisk(cause, folder) ?? new InputError(message, { cause });
     }
     header = [];
   };

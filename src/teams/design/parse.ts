@@ -4,6 +4,7 @@ import { childPath, type Design, membersOf, type NodeOf, nodesOf } from "../../c
 import { InputError, messageOf } from "../../core/errors.ts";
 import { isRecord } from "../../data/row.ts";
 import { readSmallText } from "../../data/text.ts";
+import { parseYaml } from "../../data/yaml.ts";
 import { LIMITS, language } from "./language.ts";
 
 /** A node lies at most three levels below its parent, as in `routes[0].node`. */
@@ -42,9 +43,8 @@ export async function readDesign(file: string, tools?: readonly string[]): Promi
 
 async function documentOf(text: string): Promise<unknown> {
   if (text.length > MOST_FILE_CHARS) throw refusal("", `is over ${MOST_FILE_CHARS} characters long`);
-  const { parse } = await import("yaml");
   try {
-    const document: unknown = parse(text, { logLevel: "error" });
+    const document = await parseYaml(text);
     // Editors find the schema through this key.
     if (isRecord(document)) delete document.$schema;
     return document;
