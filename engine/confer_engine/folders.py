@@ -109,7 +109,9 @@ def write_adapter(adapter: Adapter, tokenizer: Any, folder: Path, with_optimizer
 
 
 def _optimizer_state(adapter: Adapter) -> dict[str, Tensor] | None:
-    return adapter.optimizer and {
+    if not adapter.optimizer:
+        return None
+    return {
         f"{name}/{part}": adapter.joined(name, values)
         for name, master in adapter.masters.items()
         for part, values in adapter.optimizer.state.get(master, {}).items()

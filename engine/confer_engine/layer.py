@@ -74,11 +74,10 @@ class Layers(nn.ModuleList):
 
 def normalised(rows: Tensor, norm: Any) -> Tensor:
     weight, epsilon = norm.weight, norm.variance_epsilon
-    if rows.is_contiguous():
+    if rows.is_contiguous() or rows.dtype != torch.float32:
         return rms_norm(rows, weight.shape, weight, epsilon)
     # That would first copy rows that lie column by column, and they multiply faster as they are.
-    exact = rows.float()
-    return (exact * exact.square().mean(-1, True).add_(epsilon).rsqrt()).to(rows.dtype) * weight
+    return (rows * rows.square().mean(-1, True).add_(epsilon).rsqrt()).mul(weight)
 
 
 def angles(rotary: Any, like: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
