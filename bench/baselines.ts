@@ -2,9 +2,10 @@
  * A finished debate beside `single` and `vote`. Those teams make the debate's round-0 calls with the same
  * seeds and stop there, so their results are read from its episodes. Usage: baselines.ts RUN [WORKSPACE]
  */
+
 import type { Episode } from "../src/core/episode.ts";
+import { allOf } from "../src/core/lists.ts";
 import { wilson } from "../src/core/stats.ts";
-import { allOf } from "../src/learn/splits.ts";
 import { inWorkspace } from "../src/run/resume.ts";
 import { majority } from "../src/teams/vote.ts";
 

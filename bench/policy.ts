@@ -4,13 +4,13 @@ import {
   accuracies,
   accuracyAt,
   apgr,
-  bootstrapInterval,
   type DeferralTask,
   deferralCurve,
   STRATEGIES,
   type Strategy,
 } from "../src/core/deferral.ts";
 import { trainedOn } from "../test/policy/recorded.ts";
+import { bootstrapInterval } from "./bootstrap.ts";
 import { inTempFolder } from "./support.ts";
 
 type Measure = (tasks: DeferralTask[], strategy: Strategy) => number;

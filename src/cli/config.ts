@@ -1,12 +1,13 @@
 /** Reads `confer.yaml`. One file serves every command: each takes the settings that it knows. */
+
 import { existsSync } from "node:fs";
 import { dirname, extname, resolve } from "node:path";
 import { z } from "zod";
 import { InputError, messageOf } from "../core/errors.ts";
 import { type FieldInfo, fields } from "../core/fields.ts";
+import { isRecord } from "../core/record.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { quoted } from "../data/fields.ts";
-import { isRecord } from "../data/row.ts";
 import { readSmallText } from "../data/text.ts";
 import { parseYaml } from "../data/yaml.ts";
 import { designTrainingFields } from "../learn/design/settings.ts";

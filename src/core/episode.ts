@@ -123,3 +123,8 @@ export interface Episode {
   /** `fatal` means that every other task would meet it too. */
   error?: { component: Component | "data" | "confer"; message: string; fatal?: boolean };
 }
+
+/** The need at the first decision, which is the one that every control acts on. */
+export function firstNeed({ outcome }: Episode): number | undefined {
+  return outcome?.rounds[1]?.need;
+}

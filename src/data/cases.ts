@@ -1,12 +1,13 @@
 /** Tests that pair an input with an output, in each layout in which they are published. */
+
 import { InputError, messageOf } from "../core/errors.ts";
 import { jsonParts, parseExactly } from "../core/json-text.ts";
+import { isRecord } from "../core/record.ts";
 import type { Case } from "../core/types.ts";
 import { type Fields, isBlank } from "./fields.ts";
 import { withinLimits } from "./json-shape.ts";
 import { listOf, unpacked } from "./lists.ts";
 import { unpickledText } from "./pickle.ts";
-import { isRecord } from "./row.ts";
 
 export interface Cases {
   hidden: Case[];

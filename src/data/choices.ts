@@ -1,7 +1,7 @@
+import { isRecord } from "../core/record.ts";
 import { type Fields, isBlank, quoted, tidy } from "./fields.ts";
 import { LIMITS } from "./limits.ts";
 import { unpacked } from "./lists.ts";
-import { isRecord } from "./row.ts";
 
 export interface Options {
   texts: string[];

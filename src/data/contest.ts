@@ -1,10 +1,12 @@
 /** Programming problems whose tests are cases: APPS, CodeContests, LiveCodeBench and their like. */
+
 import { InputError } from "../core/errors.ts";
+import { isRecord } from "../core/record.ts";
 import type { CodeBrief, Key } from "../core/types.ts";
 import { casesOf } from "./cases.ts";
 import { Fields } from "./fields.ts";
 import { unpacked } from "./lists.ts";
-import { isRecord, type Row } from "./row.ts";
+import type { Row } from "./row.ts";
 import { samplesIn } from "./samples.ts";
 
 export interface CodeRow {

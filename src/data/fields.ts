@@ -1,7 +1,8 @@
 import { InputError } from "../core/errors.ts";
+import { isRecord } from "../core/record.ts";
 import { listOf, unpacked } from "./lists.ts";
 import { columnName, ROLES, type Role } from "./names.ts";
-import { isRecord, type Row } from "./row.ts";
+import type { Row } from "./row.ts";
 
 /** The user's column for each role that they mapped. */
 export type Mapping = Partial<Record<Role, string>>;

@@ -1,6 +1,7 @@
 /** HotpotQA's rows, and 2WikiMultihopQA's: a question, paragraphs to search, and the sentences that matter. */
+import { isRecord } from "../core/record.ts";
 import type { Example } from "../core/types.ts";
-import { isRecord, type Row } from "./row.ts";
+import type { Row } from "./row.ts";
 
 export interface Document {
   title: string;

@@ -1,14 +1,15 @@
 /** A row's pictures, as the data URLs that models take. */
+
 import { readFile, stat } from "node:fs/promises";
 import { messageOf } from "../core/errors.ts";
 import { imageUrl, MOST_IMAGE_BYTES, MOST_IMAGES } from "../core/images.ts";
+import { isRecord } from "../core/record.ts";
 import type { Example } from "../core/types.ts";
 import { fileBeside } from "./beside.ts";
 import { type Fields, isBlank, quoted } from "./fields.ts";
 import { megabytes } from "./limits.ts";
 import { unpacked } from "./lists.ts";
 import { chatImages } from "./question.ts";
-import { isRecord } from "./row.ts";
 
 const DATA_URL = /^data:[^,]{0,100};base64,/i;
 /** verl and LLaVA mark where an image goes. Here, images always come before the text. */

@@ -1,9 +1,10 @@
 import { InputError, messageOf } from "../core/errors.ts";
 import { replaceOutsideStrings } from "../core/json-text.ts";
+import { isRecord } from "../core/record.ts";
 import type { DataFile } from "./bytes.ts";
 import { type JsonPiece, JsonSplitter } from "./json-splitter.ts";
 import { columnName, ROLES } from "./names.ts";
-import { isRecord, type Row } from "./row.ts";
+import type { Row } from "./row.ts";
 import { readText } from "./text.ts";
 
 const WRAPPERS = ["data", "rows", "examples", "questions", "tasks", "items", "records"];

@@ -11,11 +11,12 @@ import {
 import { decompressLz4Raw, decompressZstd, compressors as usual } from "hyparquet-compressors";
 import { InputError, messageOf } from "../core/errors.ts";
 import { formatOf } from "../core/images.ts";
+import { isRecord } from "../core/record.ts";
 import { type DataFile, readWhole } from "./bytes.ts";
 import { LIMITS, megabytes, textMeter } from "./limits.ts";
 import { columnName } from "./names.ts";
 import { heldBytes } from "./parquet-size.ts";
-import { isRecord, type Row } from "./row.ts";
+import type { Row } from "./row.ts";
 
 /** Much of CodeContests' bulk, which nothing uses. */
 const UNREAD = "incorrect_solutions";

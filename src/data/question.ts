@@ -1,6 +1,6 @@
+import { isRecord } from "../core/record.ts";
 import type { Fields } from "./fields.ts";
 import { listOf } from "./lists.ts";
-import { isRecord } from "./row.ts";
 
 /** The question as written, after any passage that it is about. "" when the row has none. */
 export function questionOf(fields: Fields): string {

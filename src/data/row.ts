@@ -14,7 +14,3 @@ export interface RowOptions {
   /** The user's column for each role. These names help to find a table's header. */
   columns?: Record<string, string> | undefined;
 }
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}

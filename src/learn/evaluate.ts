@@ -1,5 +1,4 @@
 /** Measures a team in training on held-out tasks. */
-import { Fault } from "../core/errors.ts";
 import type { Example } from "../core/types.ts";
 import { datasetOf } from "../data/dataset.ts";
 import type { Expert } from "../experts/expert.ts";
@@ -31,16 +30,6 @@ export async function evaluate(
   const name = `${job.id}.${(budget === undefined && set) || stage}`;
   const desk = judge && (await job.desk(judge, capOf(budget, examples.length), name));
   const summary = await job.stage(stage, team, datasetOf(stage, examples), { desk, threshold });
-  job.rig.onEvent({ type: "measured", stage, figures: complete(summary) });
+  job.rig.onEvent({ type: "measured", stage, figures: await job.complete(summary) });
   return summary;
-}
-
-/** Training on what an outage left over would bias it, and a resume could not then repeat it. */
-export function complete(summary: Summary): Summary {
-  if (!summary.failed) return summary;
-  const cause = summary.errors[0]?.message;
-  throw new Fault(
-    "model",
-    `${summary.failed} of the ${summary.tasks} tasks of ${summary.runId} failed. ${cause}`,
-  );
 }

@@ -1,5 +1,7 @@
 /** Training, validation and test tasks that share no question. */
+
 import { InputError } from "../core/errors.ts";
+import { allOf } from "../core/lists.ts";
 import { seededRandom, shuffled } from "../core/random.ts";
 import type { Example } from "../core/types.ts";
 import { isDivided, isRewardable, openData } from "../run/data.ts";
@@ -57,12 +59,6 @@ export async function readHeldOut(
 
 async function read(rig: Rig, data: string | undefined, split: string | undefined): Promise<Example[]> {
   return allOf((await openData(rig, { data, split, limit: undefined })).examples());
-}
-
-export async function allOf<T>(items: AsyncIterable<T>): Promise<T[]> {
-  const all: T[] = [];
-  for await (const item of items) all.push(item);
-  return all;
 }
 
 export function without(examples: Example[], others: Example[]): Example[] {

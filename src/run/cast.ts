@@ -2,6 +2,7 @@
 
 import { InputError } from "../core/errors.ts";
 import { flagOf } from "../core/fields.ts";
+import { listed } from "../core/lists.ts";
 import { didYouMean } from "../core/suggest.ts";
 import type { Model, Sampling } from "../core/types.ts";
 import type { Environment, Role } from "../envs/environment.ts";
@@ -10,9 +11,7 @@ import { loadEnvironments } from "../envs/load.ts";
 import { FAMILIES } from "../envs/registry.ts";
 import type { Team } from "../teams/team.ts";
 import { type Lineup, turnTeam } from "../teams/turns/play.ts";
-import { openSearch } from "../tools/open-search.ts";
 import { idleNotes } from "./idle.ts";
-import { listed } from "./models.ts";
 import { type ProgramSetup, programCast } from "./programs.ts";
 import type { Parts } from "./rig.ts";
 import { type Settings, workflowFields } from "./settings.ts";
@@ -35,16 +34,15 @@ export interface Cast {
   close?(): Promise<void>;
 }
 
-type Given = Omit<Supplies, "search"> & Pick<Parts, "environment" | "signal" | "onEvent">;
+type Given = Supplies & Pick<Parts, "environment" | "signal" | "onEvent">;
 
 const DRAFTING_TEAMS = ["debate", "single", "vote"];
 
 /** Undefined for the debate and its baselines. */
 export async function loadCast(settings: Settings, given: Given): Promise<Cast | undefined> {
-  const supplies = { ...given, search: await openSearch(settings) };
   const program = await programCast(settings, given);
-  const workflow = program || given.environment ? undefined : await workflowCast(settings, supplies);
-  const cast = program ?? workflow ?? (await environmentCast(settings, supplies));
+  const workflow = program || given.environment ? undefined : await workflowCast(settings, given);
+  const cast = program ?? workflow ?? (await environmentCast(settings, given));
   try {
     checkFit(settings, cast, workflow !== undefined);
     return cast && Object.assign(cast, { notes: idleNotes(settings, cast, given.hasExpert) });
@@ -98,7 +96,7 @@ export function lineupOf(cast: Cast, settings: Settings, models: Model[], traini
 
 async function environmentCast(
   settings: Settings,
-  { environment: own, search }: Given & Supplies,
+  { environment: own, search }: Given,
 ): Promise<Cast | undefined> {
   const { team, form, solo, agents, prompts } = settings;
   if (!own && DRAFTING_TEAMS.includes(team)) return undefined;

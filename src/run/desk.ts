@@ -3,7 +3,7 @@ import { deriveSeed } from "../core/random.ts";
 import type { Example } from "../core/types.ts";
 import type { Expert, Plea, Question } from "../experts/expert.ts";
 import type { Journal } from "../store/journal.ts";
-import { fingerprint } from "../store/lessons/identity.ts";
+import { gistOf } from "../store/lessons/identity.ts";
 
 export interface DeskOptions {
   /** Runs over one dataset that use the same name share their answers and their cap. */
@@ -77,7 +77,7 @@ export class Desk {
   /** A person is shown a question once, however many tasks repeat it. */
   #put(question: Question, signal: AbortSignal): Promise<ExpertReply> {
     if (!this.expert.person) return this.expert.ask(question, signal);
-    const same = fingerprint(question.task);
+    const same = gistOf(question.task);
     const reply = this.#replies.get(same) ?? this.expert.ask(question, signal);
     this.#replies.set(same, reply);
     return reply;

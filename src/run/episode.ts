@@ -104,3 +104,10 @@ function blame(error: unknown, signal: AbortSignal): Episode["error"] {
   if (error.component === "store") throw error;
   return { component: error.component, message: error.message, fatal: error.fatal || undefined };
 }
+
+/** Undoes `blame`, for a caller that cannot go on without the task. */
+export function errorOf(failure: Episode["error"], message: string): Error {
+  const component = failure?.component ?? "confer";
+  if (component === "data") return new InputError(message);
+  return component === "confer" ? new Error(message) : new Fault(component, message);
+}

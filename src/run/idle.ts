@@ -1,8 +1,10 @@
 /** Settings that a cast would pass over. They are told and not refused, since one file may serve several teams. */
+
 import { flagOf } from "../core/fields.ts";
+import { listed } from "../core/lists.ts";
 import type { Environment } from "../envs/environment.ts";
 import { readTrainedWith, TRAINED_WITH } from "./manifest.ts";
-import { listed, namedModels } from "./models.ts";
+import { namedModels } from "./models.ts";
 import type { Settings } from "./settings.ts";
 
 export function idleNotes(

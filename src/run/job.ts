@@ -1,10 +1,12 @@
 /** One recorded piece of work in a workspace: a run, or a training run with its stages. */
+
 import type { Dataset } from "../data/dataset.ts";
 import type { Expert } from "../experts/expert.ts";
 import type { RunStatus } from "../store/runs.ts";
 import { asStoreFault, type Place, Workspace } from "../store/workspace.ts";
 import type { Team } from "../teams/team.ts";
 import { Desk } from "./desk.ts";
+import { errorOf } from "./episode.ts";
 import type { Rig } from "./rig.ts";
 import { type RunPlan, runTasks } from "./runner.ts";
 import { costsOf, type Summary, type TokenPrice } from "./summary.ts";
@@ -99,6 +101,16 @@ export class Job {
     const summary = await this.run(team, dataset, { runId, label: name, ...overrides });
     await this.#finish(summary.failed ? "failed" : "done", summary, runId);
     return summary;
+  }
+
+  /** Throws if a task failed. Learning from what an outage left would be biased, and no resume could repeat it. */
+  async complete(summary: Summary): Promise<Summary> {
+    const { failed, tasks, runId } = summary;
+    if (!failed) return summary;
+    const count = `${failed} of the ${tasks} tasks of ${runId} failed.`;
+    for await (const { error } of this.workspace.journal.episodes(runId))
+      if (error) throw errorOf(error, `${count} ${error.message}`);
+    throw new Error(count);
   }
 
   async #finish(status: RunStatus, summary?: object, runId: string = this.id): Promise<void> {

@@ -1,6 +1,8 @@
 /** Turns the settings' model names into live models. */
+
 import { existsSync } from "node:fs";
 import { InputError } from "../core/errors.ts";
+import { listed } from "../core/lists.ts";
 import { Slots } from "../core/slots.ts";
 import type { Model } from "../core/types.ts";
 import type { Engine } from "../engine/engine.ts";
@@ -12,10 +14,6 @@ import type { ModelSpec, Settings } from "./settings.ts";
 
 const OPENAI = "openai:";
 export const NAMED_ADAPTER = /^([a-z][\w-]*)=(.+)$/is;
-
-export function listed<T>(value: T | T[] | undefined): T[] {
-  return value === undefined ? [] : Array.isArray(value) ? value : [value];
-}
 
 export function isLocal({ name, baseUrl }: ModelSpec): boolean {
   return !baseUrl && !name.startsWith(OPENAI);

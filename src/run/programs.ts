@@ -1,8 +1,10 @@
 /** The cast of a user's own program: a module or a command. */
+
 import { existsSync } from "node:fs";
 import { InputError } from "../core/errors.ts";
 import type { Listener } from "../core/events.ts";
 import { flagOf } from "../core/fields.ts";
+import { listed } from "../core/lists.ts";
 import { Slots } from "../core/slots.ts";
 import type { Model, Sampling, Task } from "../core/types.ts";
 import { NAME } from "../envs/guard.ts";
@@ -13,7 +15,6 @@ import type { Launcher } from "../teams/program/program.ts";
 import { type ProgramOptions, programTeam } from "../teams/program/team.ts";
 import type { Team } from "../teams/team.ts";
 import type { Cast } from "./cast.ts";
-import { listed } from "./models.ts";
 import { programFields, type Settings } from "./settings.ts";
 
 const PROGRAM = "program";

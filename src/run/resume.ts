@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { InputError } from "../core/errors.ts";
 import { fields, flagOf, parseSettings } from "../core/fields.ts";
+import { listed } from "../core/lists.ts";
 import type { RunRecord } from "../store/runs.ts";
 import { type Place, placeOf, Workspace } from "../store/workspace.ts";
-import { listed } from "./models.ts";
 import { workspaceFields } from "./settings.ts";
 
 /** Opens a workspace that must exist already, so that a look at it never makes one. */

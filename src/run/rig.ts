@@ -1,4 +1,5 @@
 /** The live objects that settings describe. */
+
 import type { Design } from "../core/design.ts";
 import { InputError } from "../core/errors.ts";
 import type { Listener } from "../core/events.ts";
@@ -16,6 +17,8 @@ import { type Crew, single, vote } from "../teams/drafting.ts";
 import { expertPrompt } from "../teams/prompts.ts";
 import type { Team } from "../teams/team.ts";
 import { loadTemplates, type Templates } from "../teams/templates.ts";
+import { openSearch } from "../tools/open-search.ts";
+import type { Search } from "../tools/search.ts";
 import type { Tool } from "../tools/tool.ts";
 import { type Cast, loadCast } from "./cast.ts";
 import { agentSpecs, expertSpec, ModelPool, roleSpecs } from "./models.ts";
@@ -52,6 +55,7 @@ export class Rig {
   readonly templates: Templates;
   /** Undefined for the debate and its baselines. */
   readonly cast: Cast | undefined;
+  readonly search: Search | undefined;
   readonly grader: Grader;
   readonly pool: ModelPool;
   readonly signal: AbortSignal;
@@ -62,12 +66,13 @@ export class Rig {
   private constructor(
     settings: Settings,
     parts: Parts,
-    { templates, cast }: Pick<Rig, "templates" | "cast">,
+    { templates, cast, search }: Pick<Rig, "templates" | "cast" | "search">,
     grader: Grader & { close(): unknown },
   ) {
     this.settings = settings;
     this.templates = templates;
     this.cast = cast;
+    this.search = search;
     this.grader = grader;
     this.signal = parts.signal ?? new AbortController().signal;
     this.onEvent = parts.onEvent ?? (() => {});
@@ -83,11 +88,14 @@ export class Rig {
     const hasExpert = Boolean(parts.expert) || expertKind(settings) !== "none";
     const builtIn = createGrader();
     const own = parts.grader ?? (settings.grader ? await loadGrader(settings.grader, builtIn) : builtIn);
-    const cast = parts.team ? undefined : await loadCast(settings, { ...parts, templates, hasExpert });
+    const search = await openSearch(settings);
+    const cast = parts.team
+      ? undefined
+      : await loadCast(settings, { ...parts, templates, hasExpert, search });
     const rig = new Rig(
       settings,
       parts,
-      { templates, cast },
+      { templates, cast, search },
       {
         read: (reply, task) => own.read(reply, task),
         same: (a, b, task) => own.same(a, b, task),

@@ -1,7 +1,8 @@
 /** The library's ways to run a team: over a dataset, or on one question. */
+
 import { digest as digestOf } from "../core/digest.ts";
 import type { Episode } from "../core/episode.ts";
-import { Fault, InputError } from "../core/errors.ts";
+import { InputError } from "../core/errors.ts";
 import { parseSettings } from "../core/fields.ts";
 import type { Example, Task } from "../core/types.ts";
 import { type Dataset, datasetOf, hasSplit } from "../data/dataset.ts";
@@ -12,6 +13,7 @@ import { usesHeldOutScorer } from "./control/calibration.ts";
 import { checkControl, runControlled } from "./control/controlled.ts";
 import type { ControlReport } from "./control/outcome.ts";
 import { openData, scorable } from "./data.ts";
+import { errorOf } from "./episode.ts";
 import { Job } from "./job.ts";
 import { checkOutFile } from "./output.ts";
 import { writeResults } from "./results.ts";
@@ -69,7 +71,7 @@ export async function ask(
   const { runId, control } = await Rig.use(settings, { ...parts, onEvent }, (rig) =>
     play(rig, "ask", dataset),
   );
-  if (!episode?.outcome) throw new Fault("model", episode?.error?.message ?? "The team gave no answer.");
+  if (!episode?.outcome) throw errorOf(episode?.error, episode?.error?.message ?? "The team gave no answer.");
   return {
     runId,
     answer: episode.pred,

@@ -1,7 +1,9 @@
 /** Plain, serialisable settings, checked once and saved with each run: all but `database`, which may hold a secret. */
+
 import { z } from "zod";
 import { amount, count, field, oneOf, positive, text } from "../core/fields.ts";
 import { KINDS } from "../core/types.ts";
+import { USUAL_WORKSPACE } from "../store/workspace.ts";
 
 const operational = { operational: true } as const;
 
@@ -298,7 +300,7 @@ export const controlFields = {
 };
 
 export const workspaceFields = {
-  workspace: field(text().default(".confer"), "The folder that keeps runs and checkpoints", {
+  workspace: field(text().default(USUAL_WORKSPACE), "The folder that keeps runs and checkpoints", {
     value: "dir",
     path: "always",
     ...operational,

@@ -14,6 +14,7 @@ interface Census {
   keyed: number;
   code: number;
   verilog?: boolean;
+  prose?: boolean;
   idea: number;
   reasoning: number;
   teamSizes: Set<number>;
@@ -21,7 +22,7 @@ interface Census {
   undrafted?: string;
 }
 
-/** `modelsDecide` is false where a policy that needs no model makes the debate's decisions. */
+/** `modelsDecide` is false where a policy that needs no model makes the debate's decisions, except on prose. */
 export async function survey(
   rig: Rig,
   dataset: Dataset,
@@ -55,7 +56,7 @@ export async function survey(
   if (census.code || rig.cast?.sandbox) await requireSandbox();
   if (census.verilog) await requireIcarus();
   if (policy) for (const size of census.teamSizes) checkTeamSize(policy, size);
-  const decides = modelsDecide && team === "debate" && rounds > 1;
+  const decides = (modelsDecide || census.prose) && team === "debate" && rounds > 1;
   const needsModel = !rig.hasOwnTeam && (decides || rig.cast !== undefined || census.undrafted !== undefined);
   if (needsModel && !rig.modelCount) throw missingModel(census.undrafted);
   return { needsModel, keyed: census.keyed, digest: census.digest };
@@ -76,6 +77,7 @@ async function censusOf({ settings, modelCount, cast }: Rig, dataset: Dataset): 
     if (key) census.keyed++;
     if (task.kind === "code") census.code++;
     if (task.world?.type === "verilog") census.verilog = true;
+    if (task.prose) census.prose = true;
     if (notes?.idea) census.idea++;
     if (notes?.reasoning) census.reasoning++;
   }

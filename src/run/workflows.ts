@@ -1,5 +1,7 @@
 /** The casts of workflows: a design in a file, or a designer that writes one for each task. */
+
 import { type Design, nodesOf } from "../core/design.ts";
+import { listed } from "../core/lists.ts";
 import type { Model } from "../core/types.ts";
 import { type DesignerOptions, designedTeam } from "../teams/design/designer.ts";
 import { parseDesign, readDesign } from "../teams/design/parse.ts";
@@ -9,7 +11,6 @@ import type { Search } from "../tools/search.ts";
 import type { Tool } from "../tools/tool.ts";
 import { loadTools } from "../tools/tools.ts";
 import type { Cast } from "./cast.ts";
-import { listed } from "./models.ts";
 import type { Settings } from "./settings.ts";
 
 export const DESIGNED = "designed";

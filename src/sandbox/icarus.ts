@@ -32,7 +32,7 @@ export const TOP = "TopModule";
 export const REFERENCE = "RefModule";
 export const BENCH = "tb";
 export const TALLY = "Mismatches:";
-export const SIMULATION_SECONDS = 20;
+const SIMULATION_SECONDS = 20;
 
 const HOW_TO_INSTALL =
   "Install it in /usr or /usr/local (`apt install iverilog`), or in the image that CONFER_SANDBOX_IMAGE names.";

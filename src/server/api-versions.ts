@@ -22,23 +22,20 @@ export const VersionStatus = z
   );
 export type VersionStatus = z.infer<typeof VersionStatus>;
 
-export const LearningMethod = z.enum(["policy", "dlpo"]);
-export type LearningMethod = z.infer<typeof LearningMethod>;
+const LearningMethod = z.enum(["policy", "dlpo"]);
 
 /** Weighted means over the held-out tasks. */
-export const VersionFigures = z.object({
+const VersionFigures = z.object({
   reward: z.number().describe("Accuracy less the costs"),
   accuracy: z.number(),
   deferredShare: z.number(),
 });
-export type VersionFigures = z.infer<typeof VersionFigures>;
 
-export const VersionComparison = z.object({
+const VersionComparison = z.object({
   against: z.string().describe("The version that was current"),
   before: VersionFigures.describe("Of that version"),
   after: VersionFigures.describe("Of this one"),
 });
-export type VersionComparison = z.infer<typeof VersionComparison>;
 
 export const VersionView = z.object({
   id: z.string().describe("v0, v1 and so on"),

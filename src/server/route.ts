@@ -1,6 +1,8 @@
 /** One description of a route gives its role, its checks and its entry in the OpenAPI document. */
+
 import type { Context } from "hono";
 import type { z } from "zod";
+import { bodyText } from "../core/body.ts";
 import type { Caller } from "../service/access.ts";
 import { Refusal } from "../service/refusal.ts";
 import type { Service } from "../service/service.ts";
@@ -54,25 +56,14 @@ export async function jsonOf({ req }: Context, images = false): Promise<unknown>
   if (!/^application\/json\s*(;|$)/i.test(req.header("content-type") ?? "")) {
     throw new Refusal("unsupported_media_type", "Send JSON, with `Content-Type: application/json`.");
   }
-  const text = await textOf(req.raw, images);
+  const text = await bodyText(req.raw, images ? MOST_BYTES_WITH_IMAGES : MOST_BYTES);
+  if (text === undefined) throw tooLarge(images);
   if (images && Buffer.byteLength(text.replace(IMAGE, "")) > MOST_BYTES) throw tooLarge(images);
   try {
     return JSON.parse(text);
   } catch {
     throw new Refusal("invalid_request", "The body is not valid JSON.");
   }
-}
-
-/** Hono's own limit rebuilds a chunked request, which works only when Node's global Request is replaced. */
-async function textOf({ body }: Request, images: boolean): Promise<string> {
-  const pieces: Uint8Array[] = [];
-  let size = 0;
-  for await (const piece of body?.values({ preventCancel: true }) ?? []) {
-    size += piece.length;
-    if (size > (images ? MOST_BYTES_WITH_IMAGES : MOST_BYTES)) throw tooLarge(images);
-    pieces.push(piece);
-  }
-  return new TextDecoder().decode(Buffer.concat(pieces));
 }
 
 function tooLarge(images: boolean): Refusal {

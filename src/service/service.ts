@@ -1,8 +1,10 @@
 /** A team in service: its tasks, its inbox and who may use them. It knows nothing of HTTP. */
+
 import { setMaxListeners } from "node:events";
 import { digest } from "../core/digest.ts";
 import { Fault, InputError } from "../core/errors.ts";
 import { parseSettings } from "../core/fields.ts";
+import { listed } from "../core/lists.ts";
 import { KINDS } from "../core/types.ts";
 import { announcer } from "../experts/announcer.ts";
 import { ANNOUNCE_MS } from "../experts/inbox.ts";
@@ -10,7 +12,6 @@ import { Repeater } from "../experts/repeater.ts";
 import { checkControl } from "../run/control/controlled.ts";
 import { rollingCap } from "../run/control/stream.ts";
 import { Job } from "../run/job.ts";
-import { listed } from "../run/models.ts";
 import { type Parts, Rig } from "../run/rig.ts";
 import { runSchema, type Settings, workflowFields } from "../run/settings.ts";
 import { isWorkflow } from "../run/workflows.ts";

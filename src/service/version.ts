@@ -23,7 +23,7 @@ export interface Version {
   /** A task asks at its first decision or never, which is how thresholds are calibrated. */
   decidesOnce: boolean;
   /** A policy file judges drafts by their values, and prose has none, so there the agents decide. */
-  onProse?: Pick<Version, "team"> & Asking;
+  onProse?: Asking;
 }
 
 type Asking = Pick<Version, "threshold" | "decidesOnce">;
@@ -71,7 +71,7 @@ export async function openVersion(
     models,
     threshold,
     decidesOnce: decidesOnce(settings),
-    onProse: policy && { team: rig.team(models, overrides), ...(await agentsAsking(job, recipe)) },
+    onProse: policy && (await agentsAsking(job, recipe)),
   };
 }
 

@@ -10,7 +10,6 @@ import { designedTeam } from "../teams/design/designer.ts";
 import { parseDesign } from "../teams/design/parse.ts";
 import { toolNames, workflowTeam } from "../teams/design/workflow.ts";
 import type { Team } from "../teams/team.ts";
-import { openSearch } from "../tools/open-search.ts";
 import { Refusal } from "./refusal.ts";
 
 export class Workflows {
@@ -26,11 +25,11 @@ export class Workflows {
   }
 
   static async open(
-    { templates, cast }: Rig,
+    { templates, cast, search }: Rig,
     settings: Settings,
     { tools, hasExpert }: Pick<Parts, "tools"> & { hasExpert: boolean },
   ): Promise<Workflows> {
-    const supplies = { templates, tools, hasExpert, search: await openSearch(settings) };
+    const supplies = { templates, tools, hasExpert, search };
     const designed = await workflowCast({ ...settings, team: DESIGNED }, supplies);
     if (designed?.sandbox) await requireSandbox();
     return new Workflows(designed?.designer as DesignerSetup, Boolean(cast?.designer));

@@ -8,6 +8,8 @@ import { openSqlite, sqliteFile } from "./sqlite/open.ts";
 
 export { asStoreFault } from "./sqlite/open.ts";
 
+export const USUAL_WORKSPACE = ".confer";
+
 /** Where a workspace is. */
 export interface Place {
   /** Its folder, `.confer` by default. */
@@ -18,7 +20,7 @@ export interface Place {
 
 /** A folder alone stands for `{ workspace }`. */
 export function placeOf(given: string | Place): { folder: string; url: string | undefined } {
-  const { workspace = ".confer", database } = typeof given === "string" ? { workspace: given } : given;
+  const { workspace = USUAL_WORKSPACE, database } = typeof given === "string" ? { workspace: given } : given;
   return { folder: workspace, url: database ?? (process.env.CONFER_DATABASE_URL || undefined) };
 }
 

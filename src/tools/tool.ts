@@ -1,8 +1,9 @@
 /** What an agent may call. */
+
 import { z } from "zod";
 import { Fault, InputError, messageOf } from "../core/errors.ts";
 import { defaultExport } from "../core/module.ts";
-import { isRecord } from "../data/row.ts";
+import { isRecord } from "../core/record.ts";
 
 export interface Tool {
   name: string;

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { allOf } from "../../src/learn/splits.ts";
+import { allOf } from "../../src/core/lists.ts";
 import { inWorkspace } from "../../src/run/resume.ts";
 import { confer } from "../helpers/cli.ts";
 import { lackingPython, tinyModel } from "../helpers/engine.ts";

@@ -1,4 +1,4 @@
-import { spawn, spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -7,27 +7,23 @@ import Sqlite from "better-sqlite3";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { listRuns } from "../../src/index.ts";
 import { tempFolder } from "../helpers/files.ts";
-import { lacking } from "../helpers/needs.ts";
 import { lackingPostgres, postgresServer } from "../helpers/postgres.ts";
 import { numbered, play } from "../helpers/scripted.ts";
 import { DOUBTFUL, served } from "../server/support.ts";
-
-/** A real disk of 4 MB at `folder`, which only the command that follows can see. */
-const smallDisk = (folder: string) => ["--dev-bind", "/", "/", "--size", "4000000", "--tmpfs", folder];
-const hasSmallDisk = spawnSync("bwrap", [...smallDisk("/mnt"), "true"]).status === 0;
+import { lackingDisk, withDisk } from "./support.ts";
 
 async function onSmallDisk(scenario: string) {
   const folder = tempFolder();
   const script = fileURLToPath(new URL("full-disk.ts", import.meta.url));
   const node = [process.execPath, "--import", "tsx", script, scenario, folder];
-  const child = spawn("bwrap", [...smallDisk(folder), "--die-with-parent", ...node]);
+  const child = spawn("bwrap", [...withDisk(folder, 3908), ...node]);
   onTestFinished(() => void child.kill("SIGKILL"));
   const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr)]);
   expect(stderr).toBe("");
   return JSON.parse(stdout);
 }
 
-describe.skipIf(lacking("bubblewrap, to make a small disk", hasSmallDisk))("a full disk", () => {
+describe.skipIf(lackingDisk())("a full disk", () => {
   test("a full disk stops a run with a clear error, and it resumes without repeating a finished task", async () => {
     const { error, finished, playedAgain, summary } = await onSmallDisk("run");
     expect(error).toMatch(/^Fault: The workspace cannot be written: database or disk is full/);

@@ -39,22 +39,25 @@ export function allEnded(members: { pid: number }[]) {
   }, patiently);
 }
 
-const OWN_MOUNTS = ["--user", "--map-root-user", "--mount"];
+/** Bubblewrap's arguments for a real file system of that size at `folder`, seen by the command that follows. */
+export const withDisk = (folder: string, kilobytes: number) => [
+  ...["--die-with-parent", "--dev-bind", "/", "/"],
+  ...["--size", String(kilobytes * 1024), "--tmpfs", folder],
+];
 
 export const lackingDisk = () =>
   lacking(
-    "user namespaces, to mount a small disk",
-    spawnSync("unshare", [...OWN_MOUNTS, "true"]).status === 0,
+    "bubblewrap, to make a small disk",
+    spawnSync("bwrap", [...withDisk("/mnt", 64), "true"]).status === 0,
   );
 
-/** A real file system of that size, mounted for one idle process and reached through it. */
+/** Mounted for one idle process and reached through it. SQLite resolves that link, so it needs `withDisk`. */
 export async function smallDisk(kilobytes: number) {
   const point = tempFolder();
-  const script = `mount -t tmpfs -o size=${kilobytes}k disk "$0" && echo && read _`;
-  const holder = spawn("unshare", [...OWN_MOUNTS, "sh", "-c", script, point]);
+  const holder = spawn("bwrap", [...withDisk(point, kilobytes), "sh", "-c", "echo $$ && read _"]);
   onTestFinished(() => void holder.kill());
-  await once(holder.stdout, "data");
-  const path = `/proc/${holder.pid}/root${point}`;
+  const [pid] = await once(holder.stdout, "data");
+  const path = `/proc/${Number(String(pid))}/root${point}`;
   return {
     path,
     fill: () =>

@@ -103,3 +103,10 @@ test.each([
     }
   }
 });
+
+test("subscripts inside subscripts are compared, and stay apart", async () => {
+  const nested = (last) => "x_".repeat(39) + last;
+  const worker = symbolic(60_000);
+  expect(await sameValue(`${nested("x")}+1`, `1+${nested("x")}`, worker)).toBe(true);
+  expect(await sameValue(nested("x"), nested("y"), worker)).toBe(false);
+});

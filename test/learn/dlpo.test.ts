@@ -2,9 +2,9 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "n
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { allOf } from "../../src/core/lists.ts";
 import { Engine } from "../../src/engine/engine.ts";
 import { listRuns, trainDlpo } from "../../src/index.ts";
-import { allOf } from "../../src/learn/splits.ts";
 import { Trainer } from "../../src/learn/trainer/trainer.ts";
 import { inWorkspace } from "../../src/run/resume.ts";
 import { lackingPython, tinyModel } from "../helpers/engine.ts";

@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { bootstrapInterval } from "../../bench/bootstrap.ts";
 import {
   accuracies,
   accuracyAt,
   apgr,
-  bootstrapInterval,
   deferralCurve,
   disagreementOf,
   STRATEGIES,

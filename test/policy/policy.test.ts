@@ -238,3 +238,9 @@ describe("running", () => {
     expect(JSON.parse((await confer(args, { cwd })).stdout)).toMatchObject({ tasks: 100, expertCalls: 20 });
   });
 });
+
+test("a policy decides no prose, so a run of prose without a model is refused at the start", async () => {
+  const { policy } = await trained();
+  const examples = drafted(2).map(({ task }) => ({ task: { ...task, kind: "text", prose: true } }));
+  await expect(replay({ policy }, examples)).rejects.toThrow("needs a model to make its decisions");
+});

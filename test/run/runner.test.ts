@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { Fault } from "../../src/core/errors.ts";
+import { Fault, InputError } from "../../src/core/errors.ts";
 import { ask, run } from "../../src/index.ts";
 import { tempFolder } from "../helpers/files.ts";
 import { numbered, play, readJsonl, saying, scriptedAgents, scriptedExpert } from "../helpers/scripted.ts";
@@ -142,10 +142,14 @@ describe("faults", () => {
     });
   });
 
-  test("ask throws its one task's fault", async () => {
-    const { models } = scriptedAgents(failing(new Fault("model", "Down.")));
+  test.each([
+    [new Fault("model", "Down."), { name: "Fault", component: "model" }],
+    [new Fault("sandbox", "Down."), { name: "Fault", component: "sandbox" }],
+    [new InputError("Down."), { name: "InputError" }],
+  ])("ask throws its one task's fault (%#)", async (error, kind) => {
+    const { models } = scriptedAgents(failing(error));
     const asking = ask("Question 2?", { workspace: tempFolder() }, { models });
-    await expect(asking).rejects.toMatchObject({ name: "Fault", message: "Down." });
+    await expect(asking).rejects.toMatchObject({ ...kind, message: "Down." });
   });
 });
 
@@ -179,4 +183,16 @@ describe("mixed models", () => {
     );
     await expect(voting({})).rejects.toThrow(/Name a model with --model/);
   });
+});
+
+test("a person is shown a repeated question once, but two boards that differ in case are two", async () => {
+  const shown = async (prose) => {
+    const examples = ["Board: ooo xxx", "Board: OOO xxx"].map((question, i) => ({
+      task: { id: `t${i}`, kind: "text", question, prose },
+    }));
+    const { expert, questions } = scriptedExpert(() => "Left.", { person: true });
+    await play({ draft: () => "Up.", decide: () => "DEFER" }, {}, { examples, expert });
+    return questions.length;
+  };
+  expect([await shown(undefined), await shown(true)]).toEqual([1, 2]);
 });

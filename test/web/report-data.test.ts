@@ -46,6 +46,14 @@ test("a report does not say where its files are", async () => {
   expect(JSON.stringify(data)).not.toContain(folder);
 });
 
+test("nor where a role's adapter is", async () => {
+  const { workspace } = await finishedRun(TEN);
+  const data = await inWorkspace(workspace, async (opened) =>
+    reportData(opened, await opened.runs.create("run", { adapter: ["mover=/home/ana/moves"] })),
+  );
+  expect(data.settings.adapter).toEqual(["mover=moves"]);
+});
+
 test("an unfinished run is summed up from its episodes", async () => {
   const { workspace, runId } = await finishedRun(TEN, { expert: "reference", budget: 0.2 });
   const data = await inWorkspace(workspace, async (opened) => {

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
-import type { Draft, Round } from "../../core/episode.ts";
+import { type Draft, firstNeed, type Round } from "../../core/episode.ts";
 import { InputError } from "../../core/errors.ts";
 import { field, text } from "../../core/fields.ts";
 import { checkImages } from "../../core/images.ts";
 import { readImage } from "../../data/image-file.ts";
-import { firstNeed } from "../../run/control/calibration.ts";
+import { LIMITS } from "../../data/limits.ts";
 import { checkReportFile, keepAnswer } from "../../run/keep-answer.ts";
 import { type Answer, ask } from "../../run/run.ts";
 import {
@@ -22,8 +22,6 @@ import { define } from "../define.ts";
 import { repeated } from "../flags.ts";
 import { oneLine, percent, table } from "../format.ts";
 import { playText, workflowText } from "../trace.ts";
-
-const MOST_CHOICES = 10;
 
 const report = field(text().optional(), "Also write the trace as one HTML page, with any design beside it", {
   value: "file",
@@ -51,8 +49,8 @@ export function askCommand(program: Command): void {
     },
     async action({ report: page, ...options }, session, command) {
       const choices: string[] | undefined = command.opts().choice;
-      if (choices && (choices.length < 2 || choices.length > MOST_CHOICES)) {
-        throw new InputError(`Give --choice from 2 to ${MOST_CHOICES} times, once for each option.`);
+      if (choices && (choices.length < 2 || choices.length > LIMITS.options)) {
+        throw new InputError(`Give --choice from 2 to ${LIMITS.options} times, once for each option.`);
       }
       const files: string[] | undefined = command.opts().image;
       const images = files && (await Promise.all(files.map(readImage)));

@@ -14,7 +14,7 @@ export function trainTeamCommand(parent: Command): void {
   define(parent, {
     usage: "team [data]",
     summary: "Train a team in an environment, or your own program's agents, by AT-GRPO",
-    example: "confer train team --config examples/plan-path.yaml --out team",
+    example: "confer train team plan-path --team plan-path --model Qwen/Qwen3-1.7B --out team",
     shape: without(teamTrainingFields, [
       ...DEBATE,
       ...Object.keys(workflowFields).filter((key) => key !== "maxCalls"),
@@ -32,7 +32,7 @@ export function trainDesignCommand(parent: Command): void {
   define(parent, {
     usage: "design [data]",
     summary: "Train a designer of workflows and their executors, by MetaAgent-X",
-    example: "confer train design --config examples/design.yaml --out designer",
+    example: "confer train design helpdesk --team designed --model Qwen/Qwen3-1.7B --out designer",
     shape: without(designTrainingFields, [...DEBATE, "form", "solo", "turns", "defer", "agents", "attempts"]),
     resumable: true,
     async action(options, session) {

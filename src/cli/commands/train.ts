@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { InputError } from "../../core/errors.ts";
+import { listed } from "../../core/lists.ts";
 import { type Collected, collect } from "../../learn/dlpo/collect.ts";
 import { type DlpoResult, trainDlpo } from "../../learn/dlpo/train.ts";
 import { exportMerged } from "../../learn/offline/export.ts";
@@ -7,7 +8,6 @@ import { type OfflineResult, trainOffline } from "../../learn/offline/train.ts";
 import { policyFields } from "../../learn/policy/settings.ts";
 import { type PolicyResult, trainPolicy } from "../../learn/policy/train.ts";
 import { collectFields, dlpoFields, grpoFields, sftFields } from "../../learn/settings.ts";
-import { listed } from "../../run/models.ts";
 import { runFields } from "../../run/settings.ts";
 import { accuracyAtRandom, type Summary } from "../../run/summary.ts";
 import { define } from "../define.ts";

@@ -160,8 +160,9 @@ class Parser {
     return name ? unary(name, inner) : inner;
   }
 
+  /** Without its quotes, whose escapes would double with each subscript inside another. */
   private subscript(): string {
-    return this.take("_") ? JSON.stringify(this.nested()) : "";
+    return this.take("_") ? JSON.stringify(this.nested()).replaceAll('"', "") : "";
   }
 
   private call(name: string): Expression {

@@ -1,8 +1,9 @@
 /** Designs that succeeded, and the calls that carried them out, as replies to teach. */
+
 import { InputError } from "../../core/errors.ts";
+import { listed } from "../../core/lists.ts";
 import { seededRandom, shuffled } from "../../core/random.ts";
 import type { Example } from "../../core/types.ts";
-import { listed } from "../../run/models.ts";
 import { DESIGNER, EXECUTOR } from "../../run/workflows.ts";
 import { catalogue, type Pattern } from "../../teams/design/catalogue.ts";
 import { type DesignedTeam, type DesignerOptions, designedTeam } from "../../teams/design/designer.ts";

@@ -41,7 +41,7 @@ export function executionReward(
 }
 
 /** One row for each design, rewarded with the mean of its executions. */
-export function designerCohort(trials: Trial[]): Cohort {
+function designerCohort(trials: Trial[]): Cohort {
   return trials.map(({ samples, executions }) => ({
     samples,
     reward: mean(executions.map(({ reward }) => reward)),
@@ -49,7 +49,7 @@ export function designerCohort(trials: Trial[]): Cohort {
 }
 
 /** One row for each call, with its execution's reward, so an execution with more calls weighs more. */
-export function executorCohorts(trials: Trial[], groupBy: Settings["groupBy"]): Cohort[] {
+function executorCohorts(trials: Trial[], groupBy: Settings["groupBy"]): Cohort[] {
   const byDesign = trials.map(({ executions }) =>
     executions.flatMap(({ reward, samples }) => samples.map((sample) => ({ reward, samples: [sample] }))),
   );

@@ -1,4 +1,16 @@
-/** One step of MetaAgent-X: M designs for each task, N executions of each, and their rewards. */
+/**
+ * MetaAgent-X. `../online/loop.ts` repeats these steps, and this file is the first three:
+ *
+ * 1. Design. The designer draws M workflows for each task (`src/teams/design/designer.ts`).
+ * 2. Execute. Each runs N times (`src/teams/design/workflow.ts`).
+ * 3. Compare. An execution earns a reward, and a design the mean of its executions'. `groups.ts` forms their
+ *    cohorts, and its schedule says whose turn it is to learn.
+ * 4. Update. Rewards become advantages within their cohort (`../online/terms.ts`), and each policy learns from
+ *    its own roles' replies (`../online/updates.ts`).
+ * 5. Validate now and then, and keep the best weights.
+ *
+ * `train.ts` sets it up, and `cold-start.ts` gives what is taught before the first step.
+ */
 import { mean } from "../../core/stats.ts";
 import { DESIGNER, EXECUTOR } from "../../run/workflows.ts";
 import { type DesignerOptions, designedTeam } from "../../teams/design/designer.ts";

@@ -3,7 +3,7 @@ import { amount, count, field, oneOf, text } from "../../core/fields.ts";
 import { oneOrMore } from "../../run/settings.ts";
 import { onlineFields } from "../online/settings.ts";
 
-export const SCHEDULES = ["mask", "swap", "best-response", "together", "designer", "executor"] as const;
+const SCHEDULES = ["mask", "swap", "best-response", "together", "designer", "executor"] as const;
 
 export const designTrainingFields = {
   ...onlineFields,

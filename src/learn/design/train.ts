@@ -1,7 +1,8 @@
 /** `confer train design`: checks its settings, and gives the on-policy loop MetaAgent-X's rollouts. */
+
 import { InputError } from "../../core/errors.ts";
 import { parseSettings } from "../../core/fields.ts";
-import { listed } from "../../run/models.ts";
+import { listed } from "../../core/lists.ts";
 import { settingsFor } from "../../run/resume.ts";
 import { expertKind, type Parts, Rig } from "../../run/rig.ts";
 import type { ModelSpec } from "../../run/settings.ts";

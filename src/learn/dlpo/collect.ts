@@ -1,7 +1,9 @@
 /** Writes training files: from fresh debates on a dataset, from a finished run, or from HILA's raw groups. */
+
 import type { Episode } from "../../core/episode.ts";
 import { InputError } from "../../core/errors.ts";
 import { parseSettings } from "../../core/fields.ts";
+import { allOf } from "../../core/lists.ts";
 import { openTrainingData } from "../../run/data.ts";
 import { capOf } from "../../run/desk.ts";
 import { Job } from "../../run/job.ts";
@@ -10,7 +12,6 @@ import { inWorkspace, settingsFor } from "../../run/resume.ts";
 import { type Parts, Rig } from "../../run/rig.ts";
 import { survey } from "../../run/survey.ts";
 import { type CollectOptions, type CollectSettings, collectFields, collectSchema } from "../settings.ts";
-import { allOf } from "../splits.ts";
 import { type Advice, Collector, groupsFrom, lessonsFrom, requireDrafts } from "./experience.ts";
 import { holdsRawGroups, scoreRawGroups } from "./raw-groups.ts";
 import { groupRow, pairRow } from "./rows.ts";

@@ -1,6 +1,8 @@
 /** Collecting: the team tries every action on training tasks, and the expert is shown where it fails. */
+
 import type { Episode } from "../../core/episode.ts";
 import { InputError } from "../../core/errors.ts";
+import { allOf } from "../../core/lists.ts";
 import { mean } from "../../core/stats.ts";
 import type { Example, Model, Task } from "../../core/types.ts";
 import { datasetOf } from "../../data/dataset.ts";
@@ -11,7 +13,6 @@ import type { Summary } from "../../run/summary.ts";
 import { rolloutPolicy } from "../../teams/debate/policy.ts";
 import { majority } from "../../teams/vote.ts";
 import type { GroupSettings } from "../settings.ts";
-import { allOf } from "../splits.ts";
 import { type DecisionGroup, groupsOf, type Result, rebalanced } from "./groups.ts";
 
 /** An expert's answer. `correct` is missing where the task has no key. */
@@ -32,13 +33,13 @@ export interface Experience {
 export class Collector {
   /** By task id, from every stage so far. */
   readonly advice = new Map<string, Advice>();
-  readonly #job: Job;
+  readonly job: Job;
   readonly #settings: GroupSettings;
   readonly #examples: Example[];
   readonly #desk: Desk | undefined;
 
   constructor(job: Job, settings: GroupSettings, examples: Example[], desk: Desk | undefined) {
-    this.#job = job;
+    this.job = job;
     this.#settings = settings;
     this.#examples = examples;
     this.#desk = desk;
@@ -46,14 +47,14 @@ export class Collector {
 
   /** `positions` picks this stage's tasks from the training set. */
   async collect(stage: string, models: Model[], positions: number[]): Promise<Experience> {
-    const { rig, workspace } = this.#job;
+    const { rig, workspace } = this.job;
     const { rollout, create } = this.#settings;
     const team = rig.team(models, { policy: rolloutPolicy(rollout), create: create ? "always" : "never" });
     const tasks = datasetOf(
       stage,
       positions.map((position) => this.#examples[position] as Example),
     );
-    const summary = await this.#job.stage(stage, team, tasks);
+    const summary = await this.job.stage(stage, team, tasks);
     const episodes = await allOf(workspace.journal.episodes(summary.runId));
     await this.#consult(new Map(episodes.map((episode, index) => [positions[index] as number, episode])));
     return { summary, episodes, groups: groupsFrom(episodes, this.advice, this.#settings) };
@@ -61,7 +62,7 @@ export class Collector {
 
   /** The worst failures come first, so a budget goes to them. */
   async #consult(episodes: Map<number, Episode>): Promise<void> {
-    const { signal, onEvent, settings } = this.#job.rig;
+    const { signal, onEvent, settings } = this.job.rig;
     const desk = this.#desk;
     const wanted = [...episodes]
       .map(([position, episode]) => ({
@@ -84,7 +85,7 @@ export class Collector {
   }
 
   async #judge({ task, key }: Example, text: string): Promise<Advice> {
-    const { grader } = this.#job.rig;
+    const { grader } = this.job.rig;
     const verdict = key && (await grader.grade(text, task, key));
     return { task, text, answer: grader.read(text, task), correct: verdict?.correct };
   }

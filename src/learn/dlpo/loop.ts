@@ -1,7 +1,6 @@
 /** DLPO from top to bottom. Run again, it replays finished stages and goes on from the first unfinished one. */
 import type { Model } from "../../core/types.ts";
 import type { Summary } from "../../run/summary.ts";
-import { complete } from "../evaluate.ts";
 import type { Samplers } from "../sampling/samplers.ts";
 import type { DlpoSettings } from "../settings.ts";
 import type { Trainer } from "../trainer/trainer.ts";
@@ -58,7 +57,8 @@ export async function dlpoLoop(parts: DlpoParts, settings: DlpoSettings): Promis
     const reward = validation.reward ?? 0;
     const { accuracy, deferredShare } = validation;
     await parts.record("cycles", cycle, { ...counts, reward, accuracy: accuracy ?? 0, deferredShare });
-    if (reward >= best.reward) best = { cycle, reward, phase: learner.phase };
+    // A cycle before any training saved no weights to go back to.
+    if (reward >= best.reward || !best.phase) best = { cycle, reward, phase: learner.phase };
   }
 
   if (best.phase) await trainer.load(best.phase);
@@ -80,7 +80,7 @@ export async function dlpoCycle(
 ): Promise<Omit<Cycle, "validation">> {
   const tasks = tasksOf(cycle, trainingTasks, settings.cycleTasks);
   const experience = await collector.collect(`cycle${cycle}-collect`, [model], tasks);
-  complete(experience.summary);
+  await collector.job.complete(experience.summary);
   const lessons = lessonsFrom(collector.advice);
   await learner.remember(experience);
 

@@ -1,9 +1,10 @@
 /** Prompts and replies as training files spell them. Errors are phrases that follow a row's name. */
+
 import { InputError } from "../../core/errors.ts";
 import { imageProblem, imagesIn, MOST_IMAGES, showing } from "../../core/images.ts";
+import { isRecord } from "../../core/record.ts";
 import type { Message } from "../../core/types.ts";
 import { listOf } from "../../data/lists.ts";
-import { isRecord } from "../../data/row.ts";
 import { untemplated, withoutEnd } from "./templates.ts";
 
 const ROLES = new Map<unknown, Message["role"]>([

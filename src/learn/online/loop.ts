@@ -2,9 +2,9 @@
  * On-policy training from top to bottom: sample, compare, update, validate. Run again, it replays finished
  * rollouts from the journal, and each policy goes on from its own checkpoint.
  */
+import { listed } from "../../core/lists.ts";
 import { mean } from "../../core/stats.ts";
 import type { Example } from "../../core/types.ts";
-import { listed } from "../../run/models.ts";
 import type { Summary } from "../../run/summary.ts";
 import type { Samplers } from "../sampling/samplers.ts";
 import type { Course } from "../trainer/course.ts";

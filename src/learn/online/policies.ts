@@ -1,13 +1,15 @@
 /** Which weights serve which roles, and which of them learn. */
+
 import { writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { InputError } from "../../core/errors.ts";
+import { listed } from "../../core/lists.ts";
 import type { Message, Model } from "../../core/types.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { checkRoles } from "../../run/cast.ts";
 import type { Job } from "../../run/job.ts";
 import { MANIFEST, type Manifest, TRAINED_WITH } from "../../run/manifest.ts";
-import { isLocal, listed } from "../../run/models.ts";
+import { isLocal } from "../../run/models.ts";
 import type { ModelSpec } from "../../run/settings.ts";
 import { checkSampling, type Samplers } from "../sampling/samplers.ts";
 import { writeOut } from "../trainer/out-folder.ts";

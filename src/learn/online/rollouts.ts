@@ -1,16 +1,16 @@
 /** Plays training tasks through the ordinary runner, and reads back what was sampled. */
-import { digest } from "../../core/digest.ts";
+
 import type { Episode, ExpertReply, Step } from "../../core/episode.ts";
+import { allOf } from "../../core/lists.ts";
 import type { Example, Task } from "../../core/types.ts";
 import { datasetOf } from "../../data/dataset.ts";
 import type { Expert } from "../../experts/expert.ts";
 import { capOf } from "../../run/desk.ts";
 import type { Job } from "../../run/job.ts";
 import type { RunPlan } from "../../run/runner.ts";
-import { fingerprint } from "../../store/lessons/identity.ts";
+import { gistOf } from "../../store/lessons/identity.ts";
 import type { Team } from "../../teams/team.ts";
-import { complete, trainingBudget } from "../evaluate.ts";
-import { allOf } from "../splits.ts";
+import { trainingBudget } from "../evaluate.ts";
 
 export interface Rollout {
   episode: Episode;
@@ -61,7 +61,13 @@ export class Rollouts {
     this.#tasks += examples.length;
     const cap = capOf(this.#budget, this.#tasks) - this.#asked;
     const desk = this.#expert && (await job.desk(this.#expert, cap, `${job.id}.${stage}`));
-    const lessons = { source: job.id, simulated: this.#expert?.simulated };
+    // Answers become lessons, but none is recalled: a task that a lesson answered would teach nothing.
+    const lessons = {
+      mode: "similar",
+      count: 0,
+      source: job.id,
+      simulated: this.#expert?.simulated,
+    } as const;
     const rollouts = await this.#stage(stage, examples, team, { desk, lessons });
     for (const { episode } of rollouts) {
       if (!episode.expert) continue;
@@ -84,17 +90,13 @@ export class Rollouts {
     });
     const { journal } = this.#job.workspace;
     const rollouts: Rollout[] = [];
-    for (const episode of await allOf(journal.episodes(complete(summary).runId))) {
+    await this.#job.complete(summary);
+    for (const episode of await allOf(journal.episodes(summary.runId))) {
       const steps = [...(await journal.steps(summary.runId, episode.position)).values()];
       rollouts.push({ episode, steps: new Map(steps.map((step) => [step.name, step])) });
     }
     return rollouts;
   }
-}
-
-/** A role's question is its observation, in which spacing and case may be a board. */
-function gistOf(task: Task): string {
-  return digest(fingerprint(task), task.prose && [task.question, task.context]);
 }
 
 /** Each example is played under an id of its own, and so with a seed of its own, however often it recurs. */

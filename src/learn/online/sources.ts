@@ -1,11 +1,12 @@
 /** The tasks of an on-policy run: one source or a mixture to train on, and the sets that measure it. */
+
 import { basename } from "node:path";
 import { InputError } from "../../core/errors.ts";
+import { listed } from "../../core/lists.ts";
 import { seededRandom, shuffled } from "../../core/random.ts";
 import { sum } from "../../core/stats.ts";
 import type { Example } from "../../core/types.ts";
 import { isRewardable } from "../../run/data.ts";
-import { listed } from "../../run/models.ts";
 import type { Rig } from "../../run/rig.ts";
 import { keptApart, openSplits, readHeldOut } from "../splits.ts";
 import type { OnlineSettings } from "./settings.ts";

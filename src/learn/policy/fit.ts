@@ -2,7 +2,9 @@
  * The inner loop without weights. It learns how likely each action is to end in a right answer; taking the
  * costs off afterwards gives the best action at any price, with no new training.
  */
+
 import type { Episode } from "../../core/episode.ts";
+import { grouped } from "../../core/lists.ts";
 import { evenSample, seededRandom, shuffled } from "../../core/random.ts";
 import { mean, sum } from "../../core/stats.ts";
 import { POLICY_FORMAT, type PolicyFile } from "../../teams/debate/learned/file.ts";
@@ -13,7 +15,6 @@ import {
   teamOptions,
   type Weights,
 } from "../../teams/debate/learned/scorer.ts";
-import { grouped } from "../team/groups.ts";
 import { type Case, casesOf } from "./cases.ts";
 import { logLoss, type Observation, type Prior, regress } from "./regression.ts";
 import { type PolicyScore, scoreOf, type Trial, trialOf } from "./score.ts";

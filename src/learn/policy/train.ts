@@ -1,22 +1,21 @@
 /** `confer train policy`: gathers graded episodes, fits a policy to them and writes its file. */
+
 import type { Episode } from "../../core/episode.ts";
 import { InputError } from "../../core/errors.ts";
 import { parseSettings } from "../../core/fields.ts";
+import { allOf, listed } from "../../core/lists.ts";
 import type { Example } from "../../core/types.ts";
 import { type Dataset, datasetOf } from "../../data/dataset.ts";
 import { openTrainingData } from "../../run/data.ts";
 import { capOf } from "../../run/desk.ts";
 import { Job } from "../../run/job.ts";
-import { listed } from "../../run/models.ts";
 import { checkOutFile, writeText } from "../../run/output.ts";
 import { inWorkspace, settingsFor } from "../../run/resume.ts";
 import { type Parts, Rig } from "../../run/rig.ts";
 import { survey } from "../../run/survey.ts";
 import type { Place } from "../../store/workspace.ts";
 import { Collector, requireDrafts } from "../dlpo/experience.ts";
-import { complete } from "../evaluate.ts";
 import { type CollectSettings, collectSchema } from "../settings.ts";
-import { allOf } from "../splits.ts";
 import { fitPolicy } from "./fit.ts";
 import type { PolicyScore } from "./score.ts";
 import { type PolicyOptions, policyFields, policySchema } from "./settings.ts";
@@ -97,7 +96,7 @@ async function gatherer(
     const desk = expert && (await job.desk(expert, capOf(settings.budget, examples.length)));
     const collector = new Collector(job, settings, examples, desk);
     const { summary, episodes } = await collector.collect("drafts", models, [...examples.keys()]);
-    complete(summary);
+    await job.complete(summary);
     return episodes.map((episode): Episode => {
       // Stored reasoning says nothing about another expert.
       const storedCorrect = expert && settings.expert !== "stored" ? undefined : episode.storedCorrect;

@@ -1,11 +1,12 @@
 /** The weights in training as models: sampled by the engine, or by the servers that --rollout-url names. */
+
 import { resolve } from "node:path";
 import { InputError } from "../../core/errors.ts";
 import { flagOf } from "../../core/fields.ts";
+import { listed } from "../../core/lists.ts";
 import type { Model } from "../../core/types.ts";
 import { localModel } from "../../models/local.ts";
 import type { Job } from "../../run/job.ts";
-import { listed } from "../../run/models.ts";
 import type { ModelSpec } from "../../run/settings.ts";
 import { trainsAllWeights } from "../trainer/trainer.ts";
 import { type Recorder, recorder } from "../training.ts";

@@ -1,5 +1,18 @@
-/** One step of AT-GRPO, or of a baseline: how the team is played, and what is compared with what. */
+/**
+ * AT-GRPO, and its baselines. `../online/loop.ts` repeats these steps, and this file is the first two:
+ *
+ * 1. Play. At each move a role draws K replies, each is rewarded, and the team goes on from the best
+ *    (`src/teams/turns/play.ts`).
+ * 2. Compare. The replies of one task, role and turn form a cohort (`groups.ts`).
+ * 3. Update. Rewards become advantages within their cohort (`../online/terms.ts`), and each policy learns from
+ *    its own roles' replies, and from the expert's (`../online/updates.ts`, `lessons.ts`).
+ * 4. Validate now and then, and keep the best weights.
+ *
+ * `train.ts` sets it up. A user's program has `program.ts` in place of this file.
+ */
+
 import { InputError } from "../../core/errors.ts";
+import { grouped } from "../../core/lists.ts";
 import type { Move, Reward } from "../../core/play.ts";
 import { mean } from "../../core/stats.ts";
 import type { Example, Key, Task } from "../../core/types.ts";
@@ -11,7 +24,7 @@ import { repeated, samplesOf, slices } from "../online/cohorts.ts";
 import type { Experience } from "../online/loop.ts";
 import { type Rollout, tokensOf } from "../online/rollouts.ts";
 import type { Method, Stage } from "../online/train.ts";
-import { bestOf, episodeCohort, grouped, moveCohorts, type Played, turnCohorts } from "./groups.ts";
+import { bestOf, episodeCohort, moveCohorts, type Played, turnCohorts } from "./groups.ts";
 import { Lessons } from "./lessons.ts";
 import type { TeamTrainingSettings } from "./settings.ts";
 

@@ -1,4 +1,5 @@
 /** AT-GRPO's rewards and groups, and its baselines'. These are pure functions of what was played. */
+import { grouped } from "../../core/lists.ts";
 import type { Move } from "../../core/play.ts";
 import { mean } from "../../core/stats.ts";
 import type { Cohort, Sample } from "../online/cohorts.ts";
@@ -52,13 +53,4 @@ function cohortsBy({ moves, samples }: Played, alpha: number, key: (move: Move) 
       samples: line.flatMap(samples),
     })),
   );
-}
-
-export function grouped<T>(items: T[], key: (item: T) => unknown): T[][] {
-  const groups = new Map<unknown, T[]>();
-  for (const item of items) {
-    const name = key(item);
-    if (!groups.get(name)?.push(item)) groups.set(name, [item]);
-  }
-  return [...groups.values()];
 }

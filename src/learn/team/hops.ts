@@ -1,6 +1,6 @@
 /** The rewards and groups of a program's calls. These are pure functions of what was played. */
+import { grouped } from "../../core/lists.ts";
 import type { Cohort, Sample } from "../online/cohorts.ts";
-import { grouped } from "./groups.ts";
 
 const HORIZON = 10;
 const DISCOUNT = 0.99;

@@ -1,8 +1,9 @@
 /** `confer train team`: checks its settings, and gives the on-policy loop AT-GRPO's rollouts. */
+
 import { InputError } from "../../core/errors.ts";
 import { flagOf, parseSettings } from "../../core/fields.ts";
+import { listed } from "../../core/lists.ts";
 import { FAMILIES } from "../../envs/registry.ts";
-import { listed } from "../../run/models.ts";
 import { settingsFor } from "../../run/resume.ts";
 import { expertKind, type Parts, Rig } from "../../run/rig.ts";
 import { type OnlineParts, type OnlineResult, trainOnline } from "../online/train.ts";

@@ -1,7 +1,7 @@
 import { getProxyForUrl } from "proxy-from-env";
 import { type Dispatcher, Pool, ProxyAgent, util } from "undici";
+import { onAbort } from "../../core/abort.ts";
 import { Fault, InputError } from "../../core/errors.ts";
-import { onAbort } from "./abort.ts";
 import type { Address } from "./address.ts";
 
 const LARGEST_BODY_MB = 32;

@@ -1,4 +1,5 @@
 /** Lenient readers for JSON from servers, which differ in what they leave out or set to null. */
+import { isRecord } from "../../core/record.ts";
 
 export type Fields = Record<string, unknown>;
 
@@ -10,11 +11,7 @@ export function parseJson(text: string): unknown {
   }
 }
 
-export function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-export const fields = (value: unknown): Fields => (isFields(value) ? value : {});
+export const fields = (value: unknown): Fields => (isRecord(value) ? value : {});
 
 export const list = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 

@@ -1,5 +1,6 @@
+import { isRecord } from "../../core/record.ts";
 import type { Completion, Usage } from "../../core/types.ts";
-import { count, type Fields, fields, isFields, list, string } from "./json.ts";
+import { count, type Fields, fields, list, string } from "./json.ts";
 
 export interface Token {
   token: string;
@@ -21,12 +22,12 @@ export interface Reply {
 /** Reads a body in OpenAI's or Ollama's format; undefined when it is not a chat completion. */
 export function readReply(json: unknown): Reply | undefined {
   const body = fields(json);
-  if (isFields(body.message) && body.done === true) {
+  if (isRecord(body.message) && body.done === true) {
     const usage = { input: count(body.prompt_eval_count) ?? 0, output: count(body.eval_count) ?? 0 };
     return replyOf(body.message, body.done_reason, usage, body.logprobs);
   }
   const { message, finish_reason: reason, logprobs } = fields(list(body.choices)[0]);
-  if (reason === "error" || !(isFields(message) || reason === "content_filter")) return undefined;
+  if (reason === "error" || !(isRecord(message) || reason === "content_filter")) return undefined;
   const { prompt_tokens, completion_tokens, completion_tokens_details } = fields(body.usage);
   const usage = { input: count(prompt_tokens) ?? 0, output: count(completion_tokens) ?? 0 };
   const reply = replyOf(fields(message), reason, usage, fields(logprobs).content);
@@ -41,7 +42,7 @@ export function emptyReply(finish: Reply["finish"]): Reply {
 export function tokensOf(value: unknown): Token[] {
   return list(value).filter(
     (entry): entry is Token =>
-      isFields(entry) && typeof entry.token === "string" && Number.isFinite(entry.logprob),
+      isRecord(entry) && typeof entry.token === "string" && Number.isFinite(entry.logprob),
   );
 }
 

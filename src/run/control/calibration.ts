@@ -1,15 +1,16 @@
 /** What is known of a team's needs and mistakes before a run: from its policy file, a past run or fresh data. */
+
 import { stat } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
-import type { Episode } from "../../core/episode.ts";
-import { Fault, InputError } from "../../core/errors.ts";
+import { type Episode, firstNeed } from "../../core/episode.ts";
+import { InputError } from "../../core/errors.ts";
 import { flagOf } from "../../core/fields.ts";
+import { listed } from "../../core/lists.ts";
 import { mean } from "../../core/stats.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import type { PolicyFile } from "../../teams/debate/learned/file.ts";
 import type { Team } from "../../teams/team.ts";
 import type { Job } from "../job.ts";
-import { listed } from "../models.ts";
 import type { RunPlan } from "../runner.ts";
 import type { Settings } from "../settings.ts";
 import type { CalibrationTask } from "./thresholds.ts";
@@ -78,16 +79,9 @@ export async function calibrationOfData(
   plan: Pick<RunPlan, "desk" | "lessons">,
 ): Promise<Calibration> {
   const never = { ...plan, threshold: Number.POSITIVE_INFINITY, decidesOnce: true };
-  const { runId, failed, errors } = await job.stage("calibration", team, dataset, never);
-  if (failed)
-    throw new Fault("model", `${failed} of the tasks of ${dataset.name} failed. ${errors[0]?.message}`);
+  const { runId } = await job.complete(await job.stage("calibration", team, dataset, never));
   job.rig.onEvent({ type: "status", line: `To use this calibration again: --calibration ${runId}` });
   return calibrationOf(job.workspace.journal.episodes(runId), job.rig.settings);
-}
-
-/** The need at the first decision, which is the one that every control acts on. */
-export function firstNeed({ outcome }: Episode): number | undefined {
-  return outcome?.rounds[1]?.need;
 }
 
 /** Where the expert's answer is not known, it is worth its accuracy so far, and 1 before its first answer. */

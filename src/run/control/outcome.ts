@@ -1,6 +1,5 @@
 /** What came of a run's control. */
-import type { Episode } from "../../core/episode.ts";
-import { firstNeed } from "./calibration.ts";
+import { type Episode, firstNeed } from "../../core/episode.ts";
 import type { Control } from "./control.ts";
 
 export interface ControlReport {

@@ -9,7 +9,7 @@ import {
   STRATEGIES,
   type Strategy,
 } from "../../core/deferral.ts";
-import type { Episode } from "../../core/episode.ts";
+import { type Episode, firstNeed } from "../../core/episode.ts";
 import { mean, wilson } from "../../core/stats.ts";
 import { majority } from "../../teams/vote.ts";
 import type { Summary } from "../summary.ts";
@@ -32,17 +32,12 @@ export interface Observation {
 const CURVE_SEGMENTS = 200;
 const BINS = 10;
 
-/** The need at the first decision, which is what a budget ranks tasks by. */
-export function needOf({ outcome }: Episode): number | undefined {
-  return outcome?.rounds.find(({ need }) => need !== undefined)?.need;
-}
-
 export function observe(episode: Episode): Observation | undefined {
   const drafts = episode.outcome?.rounds[0]?.drafts;
   if (!episode.verdict || !drafts?.length) return undefined;
   return {
     id: episode.task.id,
-    need: needOf(episode),
+    need: firstNeed(episode),
     alone: episode.correctAlone,
     vote: majority(drafts).correct ?? false,
     disagreement: disagreementOf(drafts),

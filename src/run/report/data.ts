@@ -1,11 +1,13 @@
 /** Reads a run into what the report and the console show of it. */
+
 import { basename, isAbsolute } from "node:path";
 import { shapeOf } from "../../core/design.ts";
-import type { Episode, Step } from "../../core/episode.ts";
+import { type Episode, firstNeed, type Step } from "../../core/episode.ts";
 import type { RunRecord } from "../../store/runs.ts";
 import type { Workspace } from "../../store/workspace.ts";
+import { NAMED_ADAPTER } from "../models.ts";
 import { costsOf, type Summary, Tally } from "../summary.ts";
-import { calibrationOf, deferralOf, needOf, type Observation, observe } from "./curves.ts";
+import { calibrationOf, deferralOf, type Observation, observe } from "./curves.ts";
 import { type EpisodeRow, type ReportData, routineOf, type Trace } from "./types.ts";
 
 /** Episodes listed for each stage. Figures and curves cover every episode, listed or not. */
@@ -119,7 +121,7 @@ function rowOf(episode: Episode): EpisodeRow {
     gold: gold?.slice(0, ANSWER_CHARACTERS),
     result: error ? "failed" : !verdict ? "ungraded" : verdict.correct ? "right" : "wrong",
     deferred: episode.expert !== undefined,
-    need: needOf(episode),
+    need: firstNeed(episode),
     topic,
     design: attempts.length ? (design ? shapeOf(design) : "no valid design") : undefined,
   };
@@ -127,7 +129,11 @@ function rowOf(episode: Episode): EpisodeRow {
 
 /** A report gets passed around, so it names files without saying where they are. */
 function unplaced(value: unknown): unknown {
-  if (typeof value === "string") return isAbsolute(value) ? basename(value) : value;
+  if (typeof value === "string") {
+    const [, role, path] = NAMED_ADAPTER.exec(value) ?? [];
+    if (path && isAbsolute(path)) return `${role}=${basename(path)}`;
+    return isAbsolute(value) ? basename(value) : value;
+  }
   if (Array.isArray(value)) return value.map(unplaced);
   if (typeof value !== "object" || value === null) return value;
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, unplaced(inner)]));

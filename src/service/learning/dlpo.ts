@@ -1,5 +1,6 @@
 /** A new version of a local model: DLPO from the current weights, with the labels as the expert's advice. */
 
+import { firstNeed } from "../../core/episode.ts";
 import { parseSettings } from "../../core/fields.ts";
 import { evenSample } from "../../core/random.ts";
 import { mean } from "../../core/stats.ts";
@@ -11,7 +12,7 @@ import { groupLoss } from "../../learn/losses/objectives.ts";
 import { dlpoFields, dlpoSchema } from "../../learn/settings.ts";
 import { POLICY, trainee, withTrainer } from "../../learn/training.ts";
 import { localModel } from "../../models/local.ts";
-import { type Calibration, firstNeed } from "../../run/control/calibration.ts";
+import type { Calibration } from "../../run/control/calibration.ts";
 import type { Job } from "../../run/job.ts";
 import type { ServeSettings } from "../settings.ts";
 import { adapterPath, type Recipe } from "../version.ts";

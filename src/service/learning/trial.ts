@@ -1,12 +1,12 @@
 /** Plays a version on labelled tasks, and decides whether it has earned its promotion. */
+
 import type { Episode } from "../../core/episode.ts";
+import { allOf } from "../../core/lists.ts";
 import { datasetOf } from "../../data/dataset.ts";
 import { storedExpert } from "../../experts/recorded.ts";
-import { complete } from "../../learn/evaluate.ts";
 import { weightedMean } from "../../learn/policy/cases.ts";
-import { allOf } from "../../learn/splits.ts";
 import type { Job } from "../../run/job.ts";
-import { Tally } from "../../run/summary.ts";
+import { episodeCost } from "../../run/summary.ts";
 import { fingerprint } from "../../store/lessons/identity.ts";
 import type { Costs } from "../../teams/debate/actions.ts";
 import type { Version } from "../version.ts";
@@ -48,7 +48,7 @@ export async function play(
   }
   const desk = await job.desk(storedExpert(), Number.POSITIVE_INFINITY, runId);
   const dataset = datasetOf(stage, tasks.map(exampleOf));
-  complete(await job.stage(stage, team, dataset, { desk, threshold, decidesOnce }));
+  await job.complete(await job.stage(stage, team, dataset, { desk, threshold, decidesOnce }));
   const episodes = await allOf(journal.episodes(runId));
   return episodes.map((episode, place) => ({ episode, weight: tasks[place]?.weight ?? 0 }));
 }
@@ -88,7 +88,5 @@ export function shortageOf({ heldOut, served }: Labels, least: number): string |
 }
 
 function rewardOf(episode: Episode, costs: Costs): number {
-  const tally = new Tally({ costs });
-  tally.add(episode);
-  return tally.summary("", undefined).reward ?? 0;
+  return episode.verdict ? Number(episode.verdict.correct) - episodeCost(episode, costs) : 0;
 }

@@ -34,6 +34,11 @@ export function fingerprint(task: Task): string {
   );
 }
 
+/** Stricter for prose, since a role's question is its observation, in which spacing and case may be a board. */
+export function gistOf(task: Task): string {
+  return digest(fingerprint(task), task.prose && [task.question, task.context]);
+}
+
 function verbatim(text: string): string {
   return text.normalize("NFC").replaceAll("\r\n", "\n").trim();
 }

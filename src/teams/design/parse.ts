@@ -1,8 +1,9 @@
 /** Turns untrusted values and files into designs, or says which field is wrong. */
+
 import type { z } from "zod";
 import { childPath, type Design, membersOf, type NodeOf, nodesOf } from "../../core/design.ts";
 import { InputError, messageOf } from "../../core/errors.ts";
-import { isRecord } from "../../data/row.ts";
+import { isRecord } from "../../core/record.ts";
 import { readSmallText } from "../../data/text.ts";
 import { parseYaml } from "../../data/yaml.ts";
 import { LIMITS, language } from "./language.ts";

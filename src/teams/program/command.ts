@@ -1,9 +1,10 @@
 /** Runs a shell command for each task. */
+
 import { mkdtemp, readFile, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { isRecord } from "../../core/record.ts";
 import type { Slots } from "../../core/slots.ts";
-import { isRecord } from "../../data/row.ts";
 import { Child, eachLine } from "./child.ts";
 import { type Assignment, type Ending, endingOf, type Launcher, type Watch } from "./program.ts";
 

@@ -1,8 +1,8 @@
 /** A user's program as a team. */
+import { onAbort } from "../../core/abort.ts";
 import type { Outcome } from "../../core/episode.ts";
 import { Fault } from "../../core/errors.ts";
 import type { Task } from "../../core/types.ts";
-import { onAbort } from "../../models/remote/abort.ts";
 import { taskFields } from "../prompts.ts";
 import type { Scene, Team } from "../team.ts";
 import { openGateway } from "./gateway.ts";
