@@ -1,6 +1,9 @@
 /** The few phrases of SQL in which SQLite and PostgreSQL differ. */
 import { type Kysely, PostgresIntrospector, type RawBuilder, sql } from "kysely";
 
+/** Keeps one statement well under SQLite's limit on bound values. */
+export const MOST_IDS = 500;
+
 /** Beside these, tables use `bigint` and `double precision`, which both databases know. */
 export interface ColumnTypes {
   /** It sorts by code point, whatever the database's locale. */

@@ -1,15 +1,13 @@
 import { type Kysely, type SelectQueryBuilder, sql, type Updateable } from "kysely";
 import type { Draft, ExpertReply } from "../../core/episode.ts";
 import type { Task } from "../../core/types.ts";
-import { dialectOf } from "../dialect.ts";
+import { dialectOf, MOST_IDS } from "../dialect.ts";
 import type { Tables } from "../schema.ts";
 
 /** Held while a question is looked for and then put, so that callers who ask together share one. */
 export const ASKING = "asking";
 
 const PREVIEW_CHARACTERS = 200;
-/** Keeps one statement well under SQLite's limit on bound values. */
-const MOST_IDS = 500;
 
 /** The team asked, or its confident answer was picked at random. */
 export type Cause = "deferred" | "audit";

@@ -3,7 +3,7 @@ import { type RawBuilder, sql, type UpdateObject } from "kysely";
 import type { Episode } from "../../core/episode.ts";
 import { Fault } from "../../core/errors.ts";
 import { type Database, type Db, exclusively, type Presence } from "../database.ts";
-import { dialectOf } from "../dialect.ts";
+import { dialectOf, MOST_IDS } from "../dialect.ts";
 import { episodeRow, writeEpisodes } from "../journal.ts";
 import type { Tables } from "../schema.ts";
 import { ASKING, type Cause, InboxStore, type NewQuestion } from "./inbox.ts";
@@ -30,8 +30,6 @@ type Changes = UpdateObject<Tables, "tasks">;
 
 /** Later than any deadline. */
 const FAR_MS = 2 ** 48;
-/** Keeps one statement well under SQLite's limit on bound values. */
-const MOST_IDS = 500;
 
 /** A new task is due in the far past, the further the sooner its deadline, so one index orders the queue. */
 const firstDue = (deadlineAt: number | null): number => (deadlineAt ?? FAR_MS) - FAR_MS;
