@@ -29,35 +29,39 @@ const data = process.env.CONFER_BENCH_GSM8K ?? sharedData("gsm8k/test.jsonl");
 if (!existsSync(data)) throw new Error(`There is no ${data}. Set CONFER_BENCH_GSM8K to GSM8K's test file.`);
 
 const engine = await Engine.start({ model: SETUP.model }, { onStatus: console.error });
-const rounds = await roundsOf(data, engine).finally(() => engine.close());
+const all = await roundsOf(data, engine).finally(() => engine.close());
 const { info } = engine;
-const requests = rounds.map(requestsOf);
-const total = (measure: (rows: Row[]) => number): number => sum(rounds.map(measure));
+// On two cores, the peers need minutes for a round that samples.
+const few = all.slice(0, 2);
+const requests = few.map(requestsOf);
 const sampled = (rows: Row[]): number => sum(requestsOf(rows).map(({ length }) => length));
 
 const contests: Record<(typeof names)[number], Contest> = {
   sampling: {
     title: "Sampling 64 requests of mixed lengths",
+    rounds: few.length,
     entrants: [
-      () => confer(sampling, rounds),
+      () => confer(sampling, few),
       () => pythonPeer("sample", requests, info),
       () => vllm(requests, info),
       () => llamaCpp(requests, info),
     ],
-    tokens: total(sampled),
-    operations: total((rows) => operations(rows, sampled(rows))),
+    tokens: sum(few.map(sampled)),
+    operations: sum(few.map((rows) => operations(rows, sampled(rows)))),
   },
   grpo: {
     title: "A GRPO step, sampling included",
-    entrants: [() => confer(grpoStep, rounds), () => pythonPeer("grpo", rounds, info)],
+    rounds: few.length,
+    entrants: [() => confer(grpoStep, few), () => pythonPeer("grpo", few, info)],
     // One pass samples, one scores and one goes backwards.
-    operations: total((rows) => 3 * operations(rows, rows.length * SETUP.samples * SETUP.length)),
+    operations: sum(few.map((rows) => 3 * operations(rows, rows.length * SETUP.samples * SETUP.length))),
   },
   sft: {
     title: "A supervised step",
-    entrants: [() => confer(supervisedStep, rounds), () => pythonPeer("sft", rounds, info)],
-    tokens: total(promptTokens) + total(answerTokens),
-    operations: total((rows) => 2 * operations(rows, answerTokens(rows))),
+    rounds: all.length,
+    entrants: [() => confer(supervisedStep, all), () => pythonPeer("sft", all, info)],
+    tokens: promptTokens(all.flat()) + answerTokens(all.flat()),
+    operations: sum(all.map((rows) => 2 * operations(rows, answerTokens(rows)))),
   },
   debate: debateContest(),
 };

@@ -1,7 +1,6 @@
 /** Times contestants at the same work. They take turns, so that a machine's changing pace falls on all. */
 import { readFileSync } from "node:fs";
 import { sum } from "../../src/core/stats.ts";
-import { ROUNDS } from "./work.ts";
 
 export interface Contestant {
   name: string;
@@ -14,6 +13,7 @@ export interface Contestant {
 
 export interface Contest {
   title: string;
+  rounds: number;
   /** Confer first. */
   entrants: (() => Promise<Contestant>)[];
   /** In all the rounds. */
@@ -29,11 +29,11 @@ export interface Result {
   megabytes?: number;
 }
 
-export async function hold({ title, entrants }: Contest): Promise<Result[]> {
+export async function hold({ title, rounds, entrants }: Contest): Promise<Result[]> {
   const field: (Contestant & { seconds: number[] })[] = [];
   try {
     for (const enter of entrants) field.push({ ...(await enter()), seconds: [] });
-    for (let round = 0; round < ROUNDS; round++) {
+    for (let round = 0; round < rounds; round++) {
       for (const contestant of field) {
         const start = performance.now();
         await contestant.round(round);

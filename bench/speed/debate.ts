@@ -46,7 +46,7 @@ export function debateContest(): Contest {
     round: () => inLockstep(url, [...byTask.values()]),
     close: async () => {},
   });
-  return { title: `A debate over ${SETTINGS.tasks} tasks`, entrants: [confer, barrier] };
+  return { title: `A debate over ${SETTINGS.tasks} tasks`, rounds: 3, entrants: [confer, barrier] };
 }
 
 async function debate(workspace: string, baseUrl: string, seed: number): Promise<void> {

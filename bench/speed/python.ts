@@ -18,7 +18,7 @@ const TRAINING = { attn_implementation: "sdpa", gradient_checkpointing: false };
 /** The fastest of those that docs/benchmarks.md lists as tried. */
 const PEERS = {
   sample: { name: "Transformers", settings: { attn_implementation: "sdpa", batch_size: 64 } },
-  grpo: { name: "TRL", settings: { ...TRAINING, per_device_train_batch_size: 4 } },
+  grpo: { name: "TRL", settings: { ...TRAINING, per_device_train_batch_size: 2 } },
   sft: { name: "TRL", settings: { ...TRAINING, per_device_train_batch_size: 1 } },
 };
 

@@ -22,7 +22,7 @@ export async function vllm(rounds: Request[][], { precision }: ModelInfo): Promi
 }
 
 export async function llamaCpp(rounds: Request[][], { precision }: ModelInfo): Promise<Contestant> {
-  const flags = `-t ${THREADS} -np ${SLOTS} -c ${SLOTS * WINDOW} --cache-ram 0`;
+  const flags = `-t ${THREADS} -np ${SLOTS} -c ${SLOTS * 256} --kv-unified --flash-attn on --cache-ram 0`;
   const server = await startLlamaServer(await smallGguf(precision === "float32" ? "F32" : "BF16"), flags);
   return contestant("llama.cpp", { flags }, server, rounds);
 }

@@ -20,7 +20,7 @@ Indices = NDArray[np.int64]
 KEY_READ_COST = 8
 CPU_KERNEL_COST = 2_000
 GPU_KERNEL_COST = 200_000
-SHORTEST_PIECE = 128
+SHORTEST_PIECE = 64
 
 
 @dataclass(frozen=True)

@@ -151,12 +151,19 @@ def _staged(folder: Path) -> Iterator[Path]:
         raise InputError(f"Cannot write to {folder}: {error}. Name a writable folder with room.") from error
 
 
-def restore(adapter: Adapter, folder: Path) -> None:
-    weights = read_weights(folder, adapter.network)
+def _read_optimizer(file: Path) -> dict[str, Tensor]:
     try:
-        saved = load_file(folder / OPTIMIZER) if (folder / OPTIMIZER).exists() else {}
+        return load_file(file) if file.exists() else {}
+    except SafetensorError as error:
+        raise InputError(str(error)) from error
+
+
+def restore(adapter: Adapter, folder: Path) -> None:
+    weights = ranks.agreed(lambda: read_weights(folder, adapter.network))
+    try:
+        saved = ranks.agreed(lambda: _read_optimizer(folder / OPTIMIZER))
         adapter.assign(weights)
-    except (InputError, SafetensorError) as error:
+    except InputError as error:
         raise InputError(f"Cannot restore from {folder}: {error}") from error
     if adapter.optimizer:
         for key, tensor in saved.items():

@@ -14,7 +14,7 @@ GRACE_SECONDS = 5
 def _follow_parent() -> None:
     """The first rank reads the input, so this only waits for its other end to close."""
     watch = select.poll()
-    watch.register(0, 0)
+    watch.register(0, select.POLLHUP)
     watch.poll()
     os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(GRACE_SECONDS)

@@ -60,12 +60,14 @@ def project(rows: Tensor, *projections: Projection) -> list[Tensor]:
 
 
 def _few(rows: Tensor) -> bool:
-    return rows.is_cpu and rows.dtype == torch.float32 and rows.shape[0] <= FEW_ROWS
+    """Only in sampling. This way's rounding varies with the batch, which would unsettle a resume."""
+    on_cpu = rows.is_cpu and rows.dtype == torch.float32
+    return on_cpu and rows.shape[0] <= FEW_ROWS and torch.is_inference_mode_enabled()
 
 
 def _times(weight: Tensor, columns: Tensor) -> Tensor:
     outputs, inputs = weight.shape
-    if columns.shape[1] <= UNPACKED_ROWS or outputs % BLOCK or torch.is_grad_enabled():
+    if columns.shape[1] <= UNPACKED_ROWS or outputs % BLOCK:
         return weight.mm(columns)
     blocks = weight.view(-1, BLOCK, inputs)
     return blocks.bmm(columns.contiguous().expand(outputs // BLOCK, -1, -1)).view(outputs, -1)

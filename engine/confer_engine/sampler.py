@@ -60,6 +60,9 @@ class Sampler:
     def drop(self, version: int) -> None:
         """Frees what was made from these weights. No job may be running on them."""
         self.cache.drop(version)
+        self.unfold(version)
+
+    def unfold(self, version: int) -> None:
         self._foldings.pop(version, None)
 
     def _admit(self) -> None:

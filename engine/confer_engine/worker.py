@@ -109,6 +109,8 @@ class Worker:
         items = ranks.agreed(lambda: [Item(item, self._constraint(item)) for item in params["items"][own]])
         if keep:
             self.graph = None
+            # These weights are about to change, and the graph can use the memory.
+            self.sampler.unfold(adapter.version)
         checkpointing = keep and params.get("checkpointing", False)
         forward = Forward(adapter, reference, params.get("entropy", False), checkpointing)
         with torch.set_grad_enabled(keep):
@@ -137,7 +139,7 @@ class Worker:
     def restore(self, params: Json) -> None:
         adapter = self._named(params)
         self._before_change(adapter)
-        ranks.agreed(lambda: folders.restore(adapter, Path(params["path"])))
+        folders.restore(adapter, Path(params["path"]))
 
     def merge(self, params: Json) -> None:
         folders.write_merged(self._named(params), self.codec.tokenizer, Path(params["path"]))

@@ -8,7 +8,7 @@ import { pairTerms } from "../../src/learn/trainer/batches.ts";
 import { accumulate } from "../../src/learn/trainer/gradient.ts";
 import { lackingPython, tinyModel } from "../helpers/engine.ts";
 import { tempFolder } from "../helpers/files.ts";
-import { largestGap } from "./ranks-support.ts";
+import { largestGap } from "../helpers/weights.ts";
 import { encode, expectClose, promptsOf, sample } from "./support.ts";
 
 const KINDS = { lora: { lora: { rank: 4, alpha: 8, seed: 1 } }, full: { full: true } };

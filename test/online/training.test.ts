@@ -4,7 +4,8 @@ import { describe, expect, test } from "vitest";
 import { run, trainDesign, trainTeam } from "../../src/index.ts";
 import { lackingPython, tinyModel } from "../helpers/engine.ts";
 import { tempFolder } from "../helpers/files.ts";
-import { adding, hasLearnt, sums, weights } from "./support.ts";
+import { largestGap } from "../helpers/weights.ts";
+import { adding, hasLearnt, sums } from "./support.ts";
 
 describe.skipIf(lackingPython())("on a real model", () => {
   /** The second role's rewards are all equal, so it has nothing to learn. */
@@ -42,7 +43,8 @@ describe.skipIf(lackingPython())("on a real model", () => {
     const parts = { environment, onEvent, signal: stop.signal };
     await expect(trainTeam({ ...usual, ...options("resumed") }, parts)).rejects.toThrow("Stopped.");
     const resumed = await trainTeam(options("resumed"), { environment, resume });
-    expect(weights(resumed.out, "first").equals(weights(whole.out, "first"))).toBe(true);
+    // The sampler's rounding varies with which calls share a pass. One step moves a weight by about 0.01.
+    expect(largestGap(join(resumed.out, "first"), join(whole.out, "first"))).toBeLessThan(1e-4);
 
     const again = await run({ adapter: whole.out, workspace: join(folder, "w") }, { environment });
     expect({ ...again, runId: "" }).toMatchObject({

@@ -1,12 +1,12 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { largestGap } from "../engine/ranks-support.ts";
 import { allEnded, family, patiently } from "../faults/support.ts";
 import { confer } from "../helpers/cli.ts";
 import { lackingPython, tinyModel } from "../helpers/engine.ts";
 import { jsonl, tempFolder } from "../helpers/files.ts";
 import { freePort } from "../helpers/port.ts";
+import { largestGap } from "../helpers/weights.ts";
 
 const PAIRS = Array.from({ length: 7 }, (_, i) => ({
   prompt: `Say ${i}.`,
