@@ -52,21 +52,26 @@ const contests: Record<(typeof names)[number], Contest> = {
   grpo: {
     title: "A GRPO step, sampling included",
     rounds: few.length,
-    entrants: [() => confer(grpoStep, few), () => pythonPeer("grpo", few, info)],
+    entrants: [() => confer(grpoStep, few, 512), () => pythonPeer("grpo", few, info)],
     // One pass samples, one scores and one goes backwards.
     operations: sum(few.map((rows) => 3 * operations(rows, rows.length * SETUP.samples * SETUP.length))),
   },
   sft: {
     title: "A supervised step",
     rounds: all.length,
-    entrants: [() => confer(supervisedStep, all), () => pythonPeer("sft", all, info)],
+    entrants: [() => confer(supervisedStep, all, 2048), () => pythonPeer("sft", all, info)],
     tokens: promptTokens(all.flat()) + answerTokens(all.flat()),
     operations: sum(all.map((rows) => 2 * operations(rows, answerTokens(rows)))),
   },
   debate: debateContest(),
 };
 
-const rate = await multiplyRate(info);
 console.log(`${SETUP.model}, ${info.precision} on ${info.device}; ${machine}`);
-console.log(`Matrix multiplication: ${(rate / 1e9).toFixed(0)} GFLOPS`);
-for (const name of names) print(contests[name], await hold(contests[name]), rate);
+let before = await multiplyRate(info);
+for (const name of names) {
+  const results = await hold(contests[name]);
+  // A shared machine's pace drifts.
+  const after = await multiplyRate(info);
+  print(contests[name], results, [before, after]);
+  before = after;
+}

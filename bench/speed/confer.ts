@@ -1,4 +1,4 @@
-/** Confer at each piece of work, with its default settings. */
+/** Confer at each piece of work. */
 import { z } from "zod";
 import { seededRandom } from "../../src/core/random.ts";
 import { Engine } from "../../src/engine/engine.ts";
@@ -12,19 +12,18 @@ import type { Contestant } from "./contest.ts";
 import { type Request, type Row, requestsOf, SETUP } from "./work.ts";
 
 const adapter = "policy";
-const { microBatchTokens, gradientCheckpointing, weightDecay, maxGradNorm } = z
-  .object(trainerFields)
-  .parse({});
+const { gradientCheckpointing, weightDecay, maxGradNorm } = z.object(trainerFields).parse({});
 
-export type Task = (engine: Engine, rows: Row[]) => Promise<unknown>;
+export type Task = (engine: Engine, rows: Row[], microBatchTokens: number) => Promise<unknown>;
 
-export async function confer(task: Task, rounds: Row[][]): Promise<Contestant> {
+/** `microBatchTokens` is to Confer what the batch size on a device is to TRL, and is tuned as that is. */
+export async function confer(task: Task, rounds: Row[][], microBatchTokens = 1024): Promise<Contestant> {
   const engine = await Engine.start({ model: SETUP.model });
   await engine.call("adapter", { name: adapter, lora: { rank: SETUP.rank, alpha: SETUP.alpha, seed: 0 } });
   return {
     name: "Confer",
     settings: { microBatchTokens, gradientCheckpointing },
-    round: (index) => task(engine, rounds[index] ?? []),
+    round: (index) => task(engine, rounds[index] ?? [], microBatchTokens),
     pids: [process.pid, engine.pid as number],
     close: () => engine.close(),
   };
@@ -33,7 +32,7 @@ export async function confer(task: Task, rounds: Row[][]): Promise<Contestant> {
 export const sampling: Task = (engine, rows) =>
   Promise.all(requestsOf(rows).map((request, seed) => sample(engine, request, seed)));
 
-export const grpoStep: Task = async (engine, rows) => {
+export const grpoStep: Task = async (engine, rows, microBatchTokens) => {
   const random = seededRandom("rewards");
   const groups = rows.map(async ({ messages }, row) => {
     const { prompt } = await engine.call("encode", { messages });
@@ -48,12 +47,12 @@ export const grpoStep: Task = async (engine, rows) => {
       rewards: replies.map(() => random()),
     };
   });
-  await update(engine, groupTerms(await Promise.all(groups), clippedGrpo({ clip: 0.2 })));
+  await update(engine, groupTerms(await Promise.all(groups), clippedGrpo({ clip: 0.2 })), microBatchTokens);
 };
 
-export const supervisedStep: Task = (engine, rows) => {
+export const supervisedStep: Task = (engine, rows, microBatchTokens) => {
   const pairs = rows.map(({ prompt, completion }) => ({ prompt, completions: [completion] }));
-  return update(engine, pairTerms(pairs, supervised));
+  return update(engine, pairTerms(pairs, supervised), microBatchTokens);
 };
 
 async function sample(engine: Engine, { prompt, length }: Request, seed: number): Promise<Sampled> {
@@ -63,7 +62,7 @@ async function sample(engine: Engine, { prompt, length }: Request, seed: number)
   return reply;
 }
 
-async function update(engine: Engine, batch: Term[]): Promise<void> {
+async function update(engine: Engine, batch: Term[], microBatchTokens: number): Promise<void> {
   await accumulate(engine, batch, { adapter, reference: {}, microBatchTokens, gradientCheckpointing });
   await engine.call("step", { adapter, learningRate: SETUP.learningRate, weightDecay, maxGradNorm });
 }

@@ -1,6 +1,6 @@
 /** Times contestants at the same work. They take turns, so that a machine's changing pace falls on all. */
 import { readFileSync } from "node:fs";
-import { sum } from "../../src/core/stats.ts";
+import { mean, sum } from "../../src/core/stats.ts";
 
 export interface Contestant {
   name: string;
@@ -63,18 +63,22 @@ function peak(pids: number[] | undefined): number | undefined {
   return (sum(kilobytes.map(Number)) * 1024) / 1e6;
 }
 
-/** `rate` is the machine's operations a second in one large multiplication. */
-export function print({ title, tokens, operations }: Contest, results: Result[], rate: number): void {
+/** `rates` are the machine's operations a second in one large multiplication, before and after. */
+export function print({ title, tokens, operations }: Contest, results: Result[], rates: number[]): void {
   const ours = sum(results[0]?.seconds ?? []);
   const rows = results.map(({ name, seconds, megabytes }) => ({
     name,
     "seconds a round": seconds.map((time) => time.toFixed(1)).join(", "),
     ...(tokens && { "tokens a second": Math.round(tokens / sum(seconds)) }),
-    ...(operations && { "of the multiply rate": `${Math.round((100 * operations) / sum(seconds) / rate)}%` }),
+    ...(operations && {
+      "of the multiply rate": `${Math.round((100 * operations) / sum(seconds) / mean(rates))}%`,
+    }),
     ...(megabytes && { "peak MB": Math.round(megabytes) }),
     "Confer's lead": `${(sum(seconds) / ours).toFixed(2)}×`,
   }));
   console.log(`\n${title}`);
+  if (operations)
+    console.log(`Multiply rate: ${rates.map((rate) => Math.round(rate / 1e9)).join(", then ")} GFLOPS`);
   console.table(Object.fromEntries(rows.map(({ name, ...row }) => [name, row])));
   for (const { name, settings } of results) console.log(`${name}: ${JSON.stringify(settings)}`);
 }

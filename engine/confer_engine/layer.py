@@ -74,10 +74,29 @@ class Layers(nn.ModuleList):
 
 def normalised(rows: Tensor, norm: Any) -> Tensor:
     weight, epsilon = norm.weight, norm.variance_epsilon
+    if rows.requires_grad and rows.is_cpu and rows.dtype == torch.float32 and not weight.requires_grad:
+        scaled: Tensor = _Normalised.apply(rows, weight, epsilon)
+        return scaled
     if rows.is_contiguous() or rows.dtype != torch.float32:
         return rms_norm(rows, weight.shape, weight, epsilon)
     # That would first copy rows that lie column by column, and they multiply faster as they are.
     return (rows * rows.square().mean(-1, True).add_(epsilon).rsqrt()).mul(weight)
+
+
+class _Normalised(torch.autograd.Function):
+    """A CPU has no fused kernel for it, and autograd would take twice as many passes."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, weight: Tensor, epsilon: float) -> Tensor:
+        scale = (rows.norm(dim=-1, keepdim=True).square() / rows.shape[-1] + epsilon).rsqrt()
+        ctx.save_for_backward(rows, weight, scale)
+        return (rows * scale).mul_(weight)
+
+    @staticmethod
+    def backward(ctx: Any, slope: Tensor) -> tuple[Tensor, None, None]:
+        rows, weight, scale = ctx.saved_tensors
+        along = ((slope * rows) @ weight)[..., None] * scale.square() / rows.shape[-1]
+        return (slope * weight).addcmul_(rows, along, value=-1).mul_(scale), None, None
 
 
 def angles(rotary: Any, like: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
