@@ -67,6 +67,27 @@ export async function expectGreedyReplies(engine: Engine, peer: Peer, model: str
   expect(new Set(expected.map(String)).size).toBeGreaterThan(1);
 }
 
+/** Long replies come from folded weights, and short ones from the plain weights in two ways, by their number. */
+export async function expectSamplerToAgree(engine: Engine, adapter: string) {
+  for (const [count, maxTokens] of [
+    [2, 3],
+    [60, 3],
+    [3, 40],
+  ]) {
+    const prompts = Array.from({ length: count }, (_, index) => [100 + index, maxTokens]);
+    const replies = await Promise.all(
+      prompts.map((prompt) => sample(engine, { adapter, prompt, maxTokens, ignoreEnd: true })),
+    );
+    const items = prompts.map((prompt, index) => ({ prompt, completions: [replies[index].ids] }));
+    const { scores } = await engine.call("forward", { adapter, items });
+    expect(replies.map(({ ids }) => ids.length)).toEqual(Array(count).fill(maxTokens));
+    expectClose(
+      replies.map(({ logprobs }) => [{ logprobs }]),
+      scores,
+    );
+  }
+}
+
 /** The same structure, with every number within the tolerance. */
 export function expectClose(actual: unknown, expected: unknown, tolerance = 1e-4) {
   const shape = (value: unknown) => JSON.parse(JSON.stringify(value, (_, v) => (Number.isFinite(v) ? 0 : v)));

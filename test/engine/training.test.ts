@@ -7,7 +7,16 @@ import { Engine } from "../../src/engine/engine.ts";
 import type { ForwardItem, ForwardParams, TokenScores } from "../../src/engine/protocol.ts";
 import { lackingPython, tinyModel } from "../helpers/engine.ts";
 import { tempFolder } from "../helpers/files.ts";
-import { distance, encode, expectClose, type Peer, SCHEMA, sample, startPeer } from "./support.ts";
+import {
+  distance,
+  encode,
+  expectClose,
+  expectSamplerToAgree,
+  type Peer,
+  SCHEMA,
+  sample,
+  startPeer,
+} from "./support.ts";
 
 const LORA = { rank: 4, alpha: 8, seed: 1 };
 const KINDS = [{ lora: LORA }, { full: true }];
@@ -137,6 +146,14 @@ describe.skipIf(lackingPython())("training", () => {
     await train(engine, "a", [{ prompt, completions: completions.slice(1) }], 10);
     const reply = await sample(engine, { adapter: "a", prompt, temperature: 0 });
     expect(reply).toMatchObject({ text: "It is here", finish: "stop", ids: completions[1] });
+  });
+
+  test.each(KINDS)("the sampler agrees with forward, before and after an update of %o", async (kind) => {
+    await engine.call("adapter", { name: "a", ...kind });
+    await accumulate(engine, { adapter: "a", items: lesson }, likelihood(lesson));
+    await expectSamplerToAgree(engine, "a");
+    await engine.call("step", { adapter: "a", ...UNCLIPPED });
+    await expectSamplerToAgree(engine, "a");
   });
 
   test.each(KINDS)("no cache outlives an update of %o", async (kind) => {
