@@ -16,10 +16,11 @@ const PAPERS = {
     "qwen3",
     `team sums.jsonl ${ONLINE} --turns 1 --test test.jsonl --entropy-bonus 0.1`,
   ],
+  // Random weights solve nothing, which leaves a cold start nothing to teach.
   "meta-agent-x-qwen3-8b.yaml": [
     "qwen3",
-    `design sums.jsonl ${ONLINE} --mix more.jsonl --mix most.jsonl --test test.jsonl --warm-tasks 2 --warm-epochs 1 ` +
-      "--design-depth 0 --design-text 0 --max-calls 4",
+    `design sums.jsonl ${ONLINE} --mix more.jsonl --mix most.jsonl --test test.jsonl --steps 2 --stage-steps 1 ` +
+      "--design-depth 0 --design-text 0 --max-calls 4 --cold-start none --entropy-bonus 0.1",
   ],
 };
 
