@@ -88,7 +88,7 @@ class _Normalised(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, rows: Tensor, weight: Tensor, epsilon: float) -> Tensor:
-        scale = (rows.norm(dim=-1, keepdim=True).square() / rows.shape[-1] + epsilon).rsqrt()
+        scale: Tensor = (rows.norm(dim=-1, keepdim=True).square() / rows.shape[-1] + epsilon).rsqrt()
         ctx.save_for_backward(rows, weight, scale)
         return (rows * scale).mul_(weight)
 

@@ -72,7 +72,8 @@ describe.skipIf(lackingPython())("training on several ranks", () => {
   });
 
   test("a team's rollouts and updates run on sharded ranks", async () => {
-    const flags = "--device cpu --ranks 2 --shard --steps 2 --batch-size 2 --eval-limit 2 --turns 2 --json";
+    const flags =
+      "--device cpu --ranks 2 --shard --steps 2 --batch-size 2 --eval-limit 2 --turns 2 --max-tokens 6 --json";
     const args = ["train", "team", "plan-path", "--model", await tinyModel(), ...flags.split(" ")];
     const { status, stdout, stderr } = await confer(args, { cwd: tempFolder() });
     expect(status, stderr).toBe(0);
